@@ -1,0 +1,184 @@
+"""Settings: flags win over `SWARM_*` variables, which win over `swarm.toml`."""
+
+import codecs
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from swarm.errors import SwarmError, did_you_mean
+from swarm.files import read_plain
+
+FILE = "swarm.toml"
+MAX_FILE_BYTES = 1_000_000
+PROTECTED = [
+    *(FILE, ".mcp.json", ".envrc", ".worktreeinclude"),
+    *(".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
+    *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci"),
+    *(".travis.yml", "azure-pipelines.yml", "Jenkinsfile"),
+]
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+def _amount(value: Any) -> Any:
+    if isinstance(value, str):
+        return None if value.strip().lower() == "none" else value.strip().removeprefix("$")
+    return _not_a_switch(value)
+
+
+def _on_or_off(value: Any) -> Any:
+    return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_switch)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Seconds = Annotated[Positive, Field(le=10**7)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Budget = Annotated[Positive | None, BeforeValidator(_amount)]
+Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Name = Annotated[str, Field(pattern=r"\S")]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Price(Table):
+    """USD for a million tokens."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+
+class RoleSettings(Table):
+    prompt: str = ""
+    tools: Words | None = None
+    model: Name | None = None
+    read_only: bool = False
+
+
+class Settings(Table):
+    workers: Annotated[Count, Field(le=256)] = 4
+    model: Name = "claude-sonnet-5-6"
+    lead_model: Name = "claude-opus-5-6"
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    agent: Literal["claude", "codex", "aider"] | None = None
+    agent_cmd: Name | None = None
+    agent_seconds: Seconds = 1800
+    plan_approval: Literal["off", "lead", "user"] = "off"
+
+    max_work_calls: Count = 10
+    max_teammate_calls: Count = 30
+    max_task_calls: Count = 150
+    max_attempts: Count = 3
+    poll_seconds: Seconds = 5
+    idle_seconds: Seconds = 60
+    request_seconds: Seconds = 600
+    outage_seconds: Seconds = 6 * 3600
+
+    budget: Budget = 20
+    task_budget: Budget = 5
+    prices: dict[str, Price] = {}
+    context_tokens: Annotated[int, Field(ge=2000)] | None = None
+
+    check: Name | None = None
+    quick_check: Name | None = None
+    check_seconds: Seconds = 1800
+    max_checks: Annotated[Count, Field(le=256)] = min(os.cpu_count() or 1, 256)
+    batch: Count = 32
+
+    branch_prefix: str = "swarm/"
+    setup: str | None = None
+    copy_: Words = Field(default=[], alias="copy")  # pydantic has a method of that name
+    protected: Words = PROTECTED
+    max_file_mb: Positive = 10
+
+    sandbox: Annotated[Literal["auto", "on", "off"], BeforeValidator(_on_or_off)] = "auto"
+    network: bool = False
+    writable: Words = []
+    pass_env: Words = []
+
+    roles: dict[Annotated[str, Field(pattern=r"^[\w-]{1,64}$")], RoleSettings] = {}
+    mcp: Words = []
+
+    @property
+    def external(self) -> bool:
+        """Whether an agent program does the work, in place of the built-in loop."""
+        return bool(self.agent or self.agent_cmd)
+
+
+FIELDS = {field.alias or name: field for name, field in Settings.model_fields.items()}
+TABLES: dict[str, type[Table]] = {"prices": Price, "roles": RoleSettings}
+
+
+def load(root: Path, flags: Mapping[str, Any]) -> Settings:
+    """The settings for the checkout at `root`. A flag that is None was not given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    if "model" in given:
+        given.setdefault("lead_model", given["model"])
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for origin, layer in ((FILE, _file(root / FILE)), ("the SWARM_* variables", _variables()), ("the flags", given)):
+        if {"agent", "agent_cmd"} <= layer.keys():
+            raise SwarmError(f"Both `agent` and `agent_cmd` are set in {origin}.", "Keep one of them.")
+        if {"agent", "agent_cmd"} & layer.keys():
+            values |= {"agent": None, "agent_cmd": None}
+        values |= layer
+        origins |= dict.fromkeys(layer, origin)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise _explain(error, origins) from None
+
+
+def _file(path: Path) -> dict[str, Any]:
+    try:
+        data = read_plain(path.resolve(), MAX_FILE_BYTES)
+    except FileNotFoundError:
+        return {}
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SwarmError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        cure = 'Mend that line. Text needs straight quotes, as in check = "make test".'
+        raise SwarmError(f"{path} is not valid TOML: {error}.", cure) from None
+
+
+def _variables() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, field in FIELDS.items():
+        if key not in TABLES and (text := os.environ.get(f"SWARM_{key.upper()}")):
+            is_list = get_origin(field.annotation) is list
+            values[key] = [word.strip() for word in text.split(",") if word.strip()] if is_list else text
+    return values
+
+
+def _explain(error: ValidationError, origins: dict[str, str]) -> SwarmError:
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    path = [str(part) for part in problem["loc"]]
+    key, origin = ".".join(path), origins[path[0]]
+    if problem["type"] == "extra_forbidden":
+        if any(word in path[-1].lower() for word in ("api_key", "base_url")):
+            return SwarmError(f"`{key}` does not belong in {origin}.", "Set ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL.")
+        known = TABLES[path[0]].model_fields if len(path) > 1 else FIELDS
+        misplaced = f"Move `{path[-1]}` above the first [table]." if len(path) > 1 and path[-1] in FIELDS else ""
+        return SwarmError(f"Unknown setting `{key}` in {origin}.", misplaced or did_you_mean(path[-1], known))
+    if problem["type"] == "missing":
+        return SwarmError(f"The setting `{key}` is missing in {origin}.", "Add it.")
+    wanted = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+    if problem["type"] == "string_pattern_mismatch":
+        wanted = "it should be one plain word" if path[-1] == "[key]" else "it should not be empty"
+    cure = 'Give an amount in USD, or "none".' if key.endswith("budget") else "Change it, or leave it out."
+    return SwarmError(f"`{key}` is {problem['input']!r:.80} in {origin}, but {wanted}.", cure)

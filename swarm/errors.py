@@ -1,0 +1,51 @@
+"""Errors that carry a cure."""
+
+import difflib
+import errno
+from collections.abc import Iterable
+
+
+class SwarmError(Exception):
+    """An expected error: what is wrong, and what to do about it."""
+
+    exit_code = 2
+
+    def __init__(self, cause: str, cure: str = "") -> None:
+        super().__init__(f"{cause}\n{cure}".strip())
+        self.cause = cause
+        self.cure = cure
+
+
+class Unfinished(SwarmError):
+    """The request made sense, but the work could not be done."""
+
+    exit_code = 1
+
+
+FREE_SPACE = "Free some disk space (`swarm clean` may help) and try again. Saved work is safe."
+CURES = {
+    errno.ENOSPC: FREE_SPACE,
+    errno.EDQUOT: FREE_SPACE,
+    errno.EFBIG: "Raise the limit on file sizes (`ulimit -f`) and try again. Saved work is safe.",
+    errno.EROFS: "Make that folder writable and try again. Saved work is safe.",
+    errno.EACCES: "Give yourself access to it and try again. Saved work is safe.",
+    errno.EPERM: "Give yourself access to it and try again. Saved work is safe.",
+    errno.EMFILE: "Raise `ulimit -n`, or use fewer --workers.",
+}
+
+
+def explained(error: SwarmError | OSError) -> SwarmError:
+    """The machine's own errors, in the same form as ours."""
+    if isinstance(error, SwarmError):
+        return error
+    where = f": {error.filename}" if error.filename else ""
+    return SwarmError(f"{error.strerror or error}{where}.", CURES.get(error.errno or 0, "Mend that and try again."))
+
+
+def is_disk_full(error: SwarmError | OSError) -> bool:
+    return explained(error).cure == FREE_SPACE
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0)
+    return f"Did you mean `{nearest[0]}`?" if nearest else ""

@@ -1,0 +1,37 @@
+"""Path patterns. `*` matches any characters, `/` included, and a folder matches all that is in it."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
+
+
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    return any(_matches(path, _plain(pattern)) for pattern in patterns)
+
+
+def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
+    """Whether some path could match both lists. In doubt, yes."""
+    theirs = [_plain(pattern) for pattern in theirs]
+    return any(_overlap(_plain(one), other) for one in ours for other in theirs)
+
+
+def _plain(pattern: str) -> str:
+    plain = pattern.removeprefix("./").strip("/")
+    return "*" if plain in ("", ".") else plain
+
+
+def _matches(path: str, pattern: str) -> bool:
+    if f"{path}/".startswith(f"{pattern}/"):  # taken literally first, for names such as app/[id]/page.tsx
+        return True
+    forms = {pattern, pattern.replace("**/", "")}
+    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)
+
+
+def _overlap(one: str, other: str) -> bool:
+    first, second = WILDCARD.split(one), WILDCARD.split(other)
+    if len(first) > 1 and len(second) > 1:
+        heads = first[0].startswith(second[0]) or second[0].startswith(first[0])
+        return heads and (first[-1].endswith(second[-1]) or second[-1].endswith(first[-1]))
+    return _matches(one, other) or _matches(other, one)

@@ -1,0 +1,1 @@
+"""What swarm remembers: the journal, and the rules for changing it."""

@@ -1,0 +1,177 @@
+"""The board: one journal that every process reads freely and appends to under one lock."""
+
+import gc
+import re
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+
+from swarm.errors import SwarmError
+from swarm.state import snapshot
+from swarm.state.fold import Event, State
+from swarm.state.log import Damaged, Log
+from swarm.state.records import Run, Task
+from swarm.stopping import Stop
+
+VERSION = 1
+LOCK_POLL_SECONDS = 0.005
+WATCH_SECONDS = 0.05
+SNAPSHOT_AFTER_LINES = 2000
+T = TypeVar("T")
+
+
+class Change:
+    """Events that happen together or not at all. `state` is the board as it was before them."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.events: list[Event] = []
+
+    def put(self, event: str, table: str, record_id: str | None = None, /, **fields: Any) -> None:
+        self.events.append({"event": event, "table": table, "id": record_id, "set": fields})
+
+    def drop(self, event: str, table: str, record_id: str) -> None:
+        self.events.append({"event": event, "table": table, "id": record_id, "set": None})
+
+    def note(self, event: str, /, **facts: Any) -> None:
+        """An event for the timeline."""
+        self.events.append({"event": event, **facts})
+
+
+class Board:
+    def __init__(self, folder: Path, *, patience: float = -1) -> None:
+        """`patience` bounds the wait for the lock, in seconds."""
+        self.folder = folder
+        self._log = self.journal()
+        self._state = State()
+        self._threads = threading.RLock()
+        self._processes = FileLock(folder / "journal.lock", timeout=patience, poll_interval=LOCK_POLL_SECONDS)
+
+    def journal(self) -> Log:
+        """A reader of its own, from the first event."""
+        return Log(self.folder / "journal.jsonl", "swarm-journal", VERSION)
+
+    def tail(self) -> Log:
+        """A reader of its own, from now on."""
+        log = self.journal()
+        with self.read():
+            log.offset, log.lines = self._log.offset, self._log.lines
+        return log
+
+    @contextmanager
+    def read(self) -> Iterator[State]:
+        with self._threads:
+            try:
+                self._catch_up()
+            except Damaged:  # or a writer was replacing a torn line under our eyes: look once more
+                self._catch_up()
+            yield self._state
+
+    @contextmanager
+    def change(self, *, sync: bool = True) -> Iterator[Change]:
+        with self._locked(), self._threads:
+            self._catch_up()
+            change = Change(self._state)
+            yield change
+            if change.events:
+                if not self._state.totals.id:
+                    change.put("created", "totals", id=str(uuid.uuid4()))
+                self._log.append({"at": round(time.time(), 3), "events": change.events}, sync=sync)
+                self._catch_up()
+
+    def note(self, event: str, /, **facts: Any) -> None:
+        with self.change(sync=False) as change:
+            change.note(event, **facts)
+
+    def task(self, name: str) -> Task:
+        with self.read() as state:
+            return find_task(state, name)
+
+    @property
+    def run(self) -> Run:
+        with self.read() as state:
+            return state.run
+
+    @property
+    def id(self) -> str:
+        with self.read() as state:
+            return state.totals.id
+
+    def wait(
+        self, look: Callable[[], T | None], stop: Stop, *, seconds: float = float("inf"), every: float = 1.0
+    ) -> T | None:
+        """Looks whenever the journal grows, and `every` so many seconds, until something is found or time is up."""
+        deadline = time.monotonic() + seconds
+        while True:
+            stop.check()
+            seen = self._log.offset
+            if found := look():
+                return found
+            if time.monotonic() >= deadline:
+                return None
+            next_look = min(time.monotonic() + every, deadline)
+            while not stop.why and time.monotonic() < next_look:
+                time.sleep(WATCH_SECONDS)
+                if self._log.offset != seen or self._log.has_news():
+                    break
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            self._processes.acquire()
+        except Timeout:
+            raise SwarmError("Another process keeps the board locked.", "Try `swarm stop --now`.") from None
+        try:
+            yield
+        finally:
+            self._processes.release()
+
+    def _catch_up(self) -> None:
+        if self._log.offset:
+            self._fold()
+            return
+        cache = self.folder / "snapshot.json"
+        with _no_collection():
+            snapshot.load(cache, self._log, self._state)
+            skipped = self._log.lines
+            self._fold()
+            if self._log.lines - skipped > SNAPSHOT_AFTER_LINES:
+                snapshot.save(cache, self._log, self._state)
+
+    def _fold(self) -> None:
+        for line in self._log.read():
+            try:
+                for event in line["events"]:
+                    self._state.apply(event)
+            except (KeyError, TypeError, ValueError, AttributeError):
+                raise self._log.damaged() from None
+
+
+def task_id(name: str) -> str | None:
+    """`TASK-001` for `1`, `task-1` and `TASK-001`."""
+    match = re.fullmatch(r"(?:task-?)?([0-9]{1,9})", name.strip(), re.IGNORECASE)
+    return f"TASK-{int(match[1]):03}" if match else None
+
+
+def find_task(state: State, name: str) -> Task:
+    if task := state.tasks.get(name) or state.tasks.get(task_id(name) or ""):
+        return task
+    raise SwarmError(f"There is no task `{name}`.", "`swarm task list` shows the ids.")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A cold fold makes many objects and no garbage, and the collector would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

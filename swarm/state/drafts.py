@@ -1,0 +1,135 @@
+"""Adding tasks to the board and editing them: everything that decides what a task says."""
+
+import graphlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from swarm.errors import SwarmError
+from swarm.state import mail
+from swarm.state.board import Board, Change, find_task
+from swarm.state.fold import State
+from swarm.state.records import SWARM, Task
+from swarm.text import require
+
+MAX_TITLE, MAX_BODY, MAX_COMMAND, MAX_PATTERNS = 300, 100_000, 10_000, 1000
+MAX_PARTS = 5
+MAX_GENERATION = 2  # a task and two replacements; past that, the fault is not in the plan
+
+
+class Draft(NamedTuple):
+    title: str
+    body: str = ""
+    after: Sequence[str] = ()  # ids, or keys
+    accept: str | None = None
+    files: Sequence[str] = ()
+    role: str | None = None
+    may_drop_tests: bool = False
+    may_change: Sequence[str] = ()
+    key: str | None = None
+
+
+def add(board: Board, drafts: Sequence[Draft], *, goal: str | None = None, replaces: str | None = None) -> list[str]:
+    """Adds all or none. A key names a task among these drafts, or an earlier one of the same goal."""
+    checked = [_checked(draft._asdict()) for draft in drafts]
+    with board.change() as change:
+        state = change.state
+        ids = [f"TASK-{len(state.tasks) + n:03}" for n in range(1, len(drafts) + 1)]
+        keys = _keys(state, goal, dict(zip(ids, drafts, strict=True)))
+        after = {new: _resolve(state, draft.after, keys) for new, draft in zip(ids, drafts, strict=True)}
+        failed = find_task(state, keys.get(replaces, replaces)) if replaces else None
+        lineage = {"replaces": failed.id, "generation": failed.generation + 1} if failed else {}
+        waiters = _replace(change, failed, ids) if failed else {}
+        _refuse_cycles(state, after | waiters, {new: key for key, new in keys.items()})
+        added = Change(state)
+        for new, fields in zip(ids, checked, strict=True):
+            fields |= {"after": after[new], "goal": goal, **lineage}
+            added.put("added", "tasks", new, **{name: value for name, value in fields.items() if value})
+        change.events[:0] = added.events  # before anything that refers to them
+    return ids
+
+
+def edit(board: Board, name: str, fields: Mapping[str, Any]) -> Task:
+    changes = _checked(fields)
+    with board.change() as change:
+        task = find_task(change.state, name)
+        if task.state == "completed":
+            raise SwarmError(f"{task.id} has landed already.", f"Add a new task, or use `swarm undo {task.number}`.")
+        if task.state in ("in_progress", "submitted") and {"after", "role"} & changes.keys():
+            raise SwarmError(
+                f"{task.id} is under way, so its role and what it comes after cannot change.",
+                f"Use `swarm task cancel {task.number}`, edit it, then `swarm task retry {task.number}`.",
+            )
+        if "after" in changes:
+            changes["after"] = _resolve(change.state, changes["after"], {})
+            _refuse_cycles(change.state, {task.id: changes["after"]}, {})
+        change.put("edited", "tasks", task.id, **changes)
+        if task.claim:  # its conversation began with the old text
+            news = "\n".join(f"{field}: {value}" for field, value in changes.items())
+            mail.post(change, SWARM, task.id, f"The user edited this task. From now on:\n{news}")
+    return board.task(task.id)
+
+
+def _checked(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if not fields:
+        raise SwarmError("There is nothing to change.", "Give a new title, body or other field.")
+    checked = dict(fields)
+    if "title" in fields:
+        checked["title"] = " ".join(require("title", fields["title"], MAX_TITLE).split())
+    require("body", fields.get("body", ""), MAX_BODY, empty=True)
+    if "\0" in require("acceptance command", fields.get("accept") or "", MAX_COMMAND, empty=True):
+        raise SwarmError("The acceptance command holds a NUL character.", "Take it out.")
+    for name in {"accept", "role"} & fields.keys():
+        checked[name] = (fields[name] or "").strip() or None
+    for name in {"files", "may_change"} & fields.keys():
+        if len(fields[name]) > MAX_PATTERNS:
+            raise SwarmError(f"`{name}` has over {MAX_PATTERNS} entries.", "Name folders, or use patterns.")
+        checked[name] = [require("pattern", pattern, 1000) for pattern in fields[name] if pattern]
+    return checked
+
+
+def _keys(state: State, goal: str | None, drafts: dict[str, Draft]) -> dict[str, str]:
+    keys = {task.key: task.id for task in state.tasks.values() if task.key and task.goal == goal} if goal else {}
+    for new, draft in drafts.items():
+        if draft.key and keys.setdefault(draft.key, new) != new:
+            raise SwarmError(f"The key `{draft.key}` already names {keys[draft.key]}.", "Give each task its own.")
+    return keys
+
+
+def _resolve(state: State, names: Sequence[str], keys: Mapping[str, str]) -> list[str]:
+    return list(dict.fromkeys(keys.get(name) or find_task(state, name).id for name in names if name))
+
+
+def _replace(change: Change, failed: Task, ids: list[str]) -> dict[str, list[str]]:
+    """Cancels a failed task, and makes what waited on it wait on `ids`. Doing it again splits the task further."""
+    parts = [task.id for task in change.state.tasks.values() if task.replaces == failed.id]
+    if failed.state != "failed" and not (parts and failed.state == "cancelled"):
+        raise SwarmError(f"{failed.id} is {failed.state}.", "Only a failed task can be replaced.")
+    if len(parts) >= MAX_PARTS:
+        raise SwarmError(f"{failed.id} is split into {MAX_PARTS} tasks already.", "That is the most.")
+    if failed.generation >= MAX_GENERATION:
+        raise SwarmError(f"{failed.id} was already re-planned {MAX_GENERATION} times.", "Leave it to the user.")
+    waiters = {
+        task.id: [*(earlier for earlier in task.after if earlier != failed.id), *ids]
+        for task in change.state.having("pending", "failed")
+        if failed.id in task.after or task.id in failed.waiters
+    }
+    reason = f"replaced by {', '.join([*parts, *ids])}"
+    change.put("cancelled", "tasks", failed.id, state="cancelled", reason=reason, waiters=list(waiters))
+    for waiter, after in waiters.items():
+        change.put("edited", "tasks", waiter, after=after)
+    return waiters
+
+
+def _refuse_cycles(state: State, after: Mapping[str, Sequence[str]], labels: Mapping[str, str]) -> None:
+    graph = dict(after)
+    # Old tasks can be part of a cycle only if one of them changes.
+    todo = [earlier for ids in after.values() for earlier in ids] if after.keys() & state.tasks.keys() else []
+    while todo:
+        if (name := todo.pop()) not in graph:
+            graph[name] = state.tasks[name].after
+            todo += graph[name]
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = " after ".join(labels.get(name, name) for name in reversed(error.args[1]))
+        raise SwarmError(f"That would make a dependency cycle: {cycle}.", "Drop one of those `after`s.") from None

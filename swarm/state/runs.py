@@ -1,0 +1,59 @@
+"""The run and its members: joining, leaving, and calling a halt."""
+
+from swarm.errors import SwarmError
+from swarm.state import mail, requests
+from swarm.state.board import Board
+from swarm.state.records import LEAD, USER, Member, Run
+
+
+def begin(board: Board, run: Run) -> None:
+    with board.change() as change:
+        change.put("run_began", "run", **run._asdict())
+        for task in change.state.having("pending", "submitted"):
+            if task.held:  # the user may have moved the obstacle since
+                change.put("freed", "tasks", task.id, held=False, reason=None)
+        for message in mail.unread(change.state, USER):
+            change.drop("read", "mail", message.id)
+
+
+def update(board: Board, event: str, **fields: object) -> None:
+    with board.change() as change:
+        change.put(event, "run", **fields)
+
+
+def halt(board: Board, error: SwarmError) -> None:
+    """No more work begins in this run, and no task is blamed. The first reason stands."""
+    with board.change() as change:
+        if change.state.run.halt is None:
+            change.put("halted", "run", halt=str(error), halt_code=error.exit_code)
+
+
+def join(board: Board, member: Member) -> None:
+    with board.change(sync=False) as change:
+        change.put("joined", "members", member.id, pid=member.pid, born=member.born, worktree=member.worktree)
+
+
+def set_reading_mail(board: Board, name: str, reading: bool) -> None:
+    with board.change(sync=False) as change:
+        change.put("mail_time", "members", name, reading_mail=reading)
+
+
+def leave(board: Board, name: str, task: str | None = None) -> None:
+    """A teammate's unread mail goes to the task that it last held, or else to the lead."""
+    with board.change(sync=False) as change:
+        if name in change.state.members:
+            change.drop("left", "members", name)
+            requests.withdraw(change, name)
+            if name != LEAD:
+                mail.forward(change, name, task or LEAD)
+
+
+def ask_to_leave(board: Board, sender: str, name: str, seconds: float) -> str:
+    """Opens a shutdown request, or gives the id of the one that is open."""
+    with board.change() as change:
+        if name not in change.state.members:
+            here = ", ".join(member for member in change.state.members if member != LEAD) or "nobody"
+            raise SwarmError(f"No teammate called `{name}` is here.", f"Here now: {here}.")
+        if asked := requests.pending(change.state, requests.SHUTDOWN, name):
+            return asked[0].id
+        return requests.ask(change, requests.SHUTDOWN, sender, name, "Save your work and leave.", seconds)
