@@ -1,0 +1,1 @@
+"""Git, worktrees, processes and the sandbox."""

@@ -1,0 +1,150 @@
+"""Runs a command in a worktree: confined, bounded in time and output, and with nothing left running after it."""
+
+import contextlib
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from swarm.config import Settings
+from swarm.errors import SwarmError
+from swarm.stopping import Stop
+from swarm.workspace import bubblewrap, environment, policy, processes
+from swarm.workspace.capture import Capture, excerpt
+from swarm.workspace.pool import Pool
+from swarm.workspace.worktree import Worktree
+
+SHELL = shutil.which("bash") or "/bin/sh"
+MAX_COMMAND_BYTES = 100_000  # the system's own limit on one argument is not far above
+EXCERPT_BYTES = 12_000
+
+
+class Ran(NamedTuple):
+    code: int | None  # None: it ran out of time
+    log: Path
+    seconds: float
+    hint: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    def output(self, limit: int = EXCERPT_BYTES) -> str:
+        return excerpt(self.log, limit)
+
+    def account(self, limit: int = EXCERPT_BYTES) -> str:
+        """The output, and how it ended if that was badly."""
+        ending = f"timed out after {self.seconds:.0f} s and was killed" if self.code is None else f"exit {self.code}"
+        return self.output(limit) if self.ok else f"{self.output(limit).rstrip()}\n[{ending}]{self.hint}".lstrip("\n")
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Use `dataclasses.replace` for one that may reach more."""
+
+    worktree: Worktree
+    pool: Pool
+    settings: Settings
+    confined: bool
+    owner: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    network: bool = False
+    registries: bool = False  # whether the package managers' own settings are visible
+
+    def run(self, command: str | list[str], log: Path, seconds: float, stop: Stop, stdin: Path | None = None) -> Ran:
+        """A string goes through the shell, a list does not."""
+        argv = [SHELL, "-c", command] if isinstance(command, str) else command
+        if any("\0" in word or len(word.encode(errors="replace")) > MAX_COMMAND_BYTES for word in argv):
+            raise SwarmError(f"A command can hold no NUL and at most {MAX_COMMAND_BYTES:,} bytes.", "Use a file.")
+        stop.check()
+        owner = f"{self.owner}/{uuid.uuid4().hex[:8]}"
+        variables = self._variables() | {processes.OWNER: owner}
+        rules = self._policy(variables) if self.confined else None
+        began = time.monotonic()
+        with contextlib.closing(Capture(log)) as capture, open(stdin or os.devnull, "rb") as feed:
+            process = subprocess.Popen(
+                bubblewrap.command(rules, self.worktree.path, argv) if rules else argv,
+                cwd=self.worktree.path,
+                env=variables,
+                stdin=feed,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            with process:
+                try:
+                    code = _follow(process, capture, began + seconds, stop)
+                finally:
+                    self._end(process, owner)
+        ran = Ran(code, log, time.monotonic() - began)
+        withheld = os.environ.keys() - variables.keys() - set(environment.USERS_ENVIRONMENT)
+        return ran if ran.ok else ran._replace(hint=policy.hint(ran.output(), rules, sorted(withheld)))
+
+    def _variables(self) -> dict[str, str]:
+        inherited = policy.visible_variables(os.environ, self.settings.pass_env)
+        inherited.pop("SWARM_TASK", None)
+        variables = environment.for_worktree(inherited, self.worktree, self.pool.cache if self.confined else None)
+        slot = self.worktree.slot
+        return variables | {"SWARM_SLOT": str(slot), "SWARM_PORT": str(self.pool.port(slot)), **self.variables}
+
+    def _policy(self, variables: Mapping[str, str]) -> policy.Policy:
+        worktree, repo = self.worktree, self.worktree.repo
+        self.pool.cache.mkdir(parents=True, exist_ok=True)
+        allowed = [repo.root / Path(name).expanduser() for name in self.settings.writable]
+        network = self.network or self.settings.network
+        return policy.Policy(
+            tmp=worktree.tmp,
+            writable=(worktree.path, worktree.tmp, self.pool.cache, *allowed, *self.writable),
+            readable=(
+                *(path for path in (Path.home(), repo.root, repo.common) if path.is_relative_to("/tmp")),
+                *environment.program_folders(variables),
+                *([Path("/etc/resolv.conf")] if network else []),  # often a link into /run
+                worktree.path / ".git",
+                *self.readable,
+            ),
+            hidden=(
+                *(path for path in policy.hidden_paths(registries=self.registries) if path not in self.readable),
+                *(path for path in repo.root.glob(".env*") if path.is_file()),
+                repo.common / "swarm",
+                self.pool.folder,
+            ),
+            network=network,
+        )
+
+    def _end(self, process: subprocess.Popen[bytes], owner: str) -> None:
+        if process.poll() is None:
+            processes.end(processes.family(process.pid))
+        if not self.confined:  # the sandbox takes all with it by itself
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            processes.sweep(owner)
+
+
+def _follow(process: subprocess.Popen[bytes], capture: Capture, deadline: float, stop: Stop) -> int | None:
+    """Waits for the process, never for the end of its pipe, which a detached child can hold open for ever."""
+    assert process.stdout
+    pipe, closed = process.stdout.fileno(), False
+    readable = select.poll()
+    readable.register(pipe, select.POLLIN)
+    while process.poll() is None:
+        stop.check()
+        if time.monotonic() > deadline:
+            return None
+        if closed:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.05)
+        elif readable.poll(50):
+            capture.add(chunk := os.read(pipe, 1 << 20))
+            closed = not chunk
+    if not closed and readable.poll(0):
+        capture.add(os.read(pipe, 1 << 20))
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
