@@ -1,0 +1,1 @@
+"""The check, the ratchet and the merge queue. They know no model."""

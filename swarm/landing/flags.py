@@ -1,0 +1,29 @@
+"""The ratchet catches accidents, not cheating. So every change to existing tests is shown to the user."""
+
+import re
+from collections.abc import Mapping
+
+from swarm.workspace.repo import Repo
+
+TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+TEST_SETTINGS = re.compile(
+    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(jest|vitest|playwright)\.config\.\w+|\.mocharc.*)$"
+)
+SHARED_SETTINGS = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|package\.json|Cargo\.toml|(GNU)?[Mm]akefile)$")
+ABOUT_TESTS = re.compile(r"\b(py|vi|unit)?test|\bjest\b|\bcheck\b|addopts", re.IGNORECASE)
+
+
+def changed_tests(repo: Repo, base: str, head: str, changes: Mapping[str, str]) -> list[str]:
+    def is_flagged(path: str, kind: str) -> bool:
+        if TEST_SETTINGS.search(path):  # even a new one can switch old tests off
+            return True
+        if SHARED_SETTINGS.search(path):
+            return _test_settings(repo.read(base, path)) != _test_settings(repo.read(head, path))
+        return kind != "A" and bool(TEST_FILE.search(path))
+
+    return [path for path, kind in changes.items() if is_flagged(path, kind)]
+
+
+def _test_settings(text: str | None) -> list[str]:
+    """The paragraphs that speak of tests."""
+    return [paragraph.strip() for paragraph in re.split(r"\n\s*\n", text or "") if ABOUT_TESTS.search(paragraph)]
