@@ -1,0 +1,115 @@
+"""The model loop: read the inbox, call the model, run its tools."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from swarm.agent import compaction
+from swarm.agent.model import Model
+from swarm.agent.transcript import Transcript, estimate
+from swarm.agent.types import Inbox, Prompt, Rejected, Result, StaleThinking, Toolbox, TooLong
+from swarm.state.claims import Ending
+from swarm.text import tagged
+
+FULL = 0.8  # of the context; the rest is room for the reply
+# After these stop reasons no tool call may run, since it may be cut short or malformed.
+UNUSABLE = {
+    "max_tokens": "Your reply hit the output limit, so nothing in it was run. Take smaller steps.",
+    "model_context_window_exceeded": "Your reply ran out of context, so nothing in it was run.",
+    "schema_enforcement_failed": "Your tool calls did not fit their schemas, so none was run. Try again.",
+    "refusal": "That reply was declined, so nothing in it was run.",
+}
+INTERRUPTED = (
+    "The process was interrupted. This call may have run in full, in part or not at all: look before you repeat it."
+)
+
+
+class Turn(NamedTuple):
+    """How a step ended. With neither field set, the model has more to do."""
+
+    ended: bool = False  # the model used no tool
+    ending: Ending | None = None
+
+
+class Conversation:
+    def __init__(
+        self,
+        transcript: Transcript,
+        model: Model,
+        system: str,
+        toolbox: Toolbox,
+        opening: Callable[[], list[str]],
+        inbox: Inbox | None = None,
+    ) -> None:
+        """`opening` gives the texts that begin the conversation, now and again after each compaction."""
+        self.transcript = transcript
+        self._model, self._system, self._toolbox, self._opening, self._inbox = model, system, toolbox, opening, inbox
+        self._overflowed = False
+
+    def resume(self, *greeting: str) -> Turn:
+        """Begins the conversation, or greets its new holder and answers what the last one left open."""
+        if not self.transcript.messages:
+            self.transcript.tell(*self._opening())
+            return Turn()
+        if greeting:
+            self.transcript.tell(*greeting)
+        if not all(self._toolbox.can_repeat(call) for call in self.transcript.open_calls):
+            for call in self.transcript.open_calls:
+                self.transcript.answer(call, Result(INTERRUPTED, failed=True))
+        return self._run_tools()
+
+    def step(self, nudge: str = "Go on.") -> Turn:
+        """Pays for one reply. `nudge` is said if the model had ended its turn and nothing else is new."""
+        if self._is_full():
+            return self._compact()
+        self._read_inbox()
+        if self.transcript.awaits_user:
+            self.transcript.tell(nudge)
+        try:
+            reply = self._model.ask(Prompt(self._system, self._toolbox.specs, self.transcript.messages))
+        except TooLong:
+            if len(self.transcript.messages) == 1:
+                raise Rejected("its first message alone is too long for the model's context") from None
+            return self._compact()
+        except StaleThinking:
+            self.transcript.drop_thinking()
+            reply = self._model.ask(Prompt(self._system, self._toolbox.specs, self.transcript.messages))
+        self.transcript.add_reply(reply, unusable=UNUSABLE.get(reply.stop_reason, ""))
+        self._overflowed = reply.stop_reason == "model_context_window_exceeded"
+        if reply.stop_reason == "refusal":
+            return Turn(ending=Ending("release", "the model declined to go on (refusal)"))
+        if self.transcript.awaits_user:
+            return Turn(ended=reply.stop_reason != "pause_turn")
+        return self._run_tools()
+
+    def _run_tools(self) -> Turn:
+        ending = None
+        for call, result in self._toolbox.run_all(self.transcript.open_calls):
+            self.transcript.answer(call, result)
+            ending = ending or result.ending
+        return Turn(ending=ending)
+
+    def _read_inbox(self) -> None:
+        """Into the transcript first, and only then marked read: a kill between the two neither loses nor doubles."""
+        if self._inbox and (notes := self._inbox.unread()):
+            if new := [note for note in notes if note.id not in self.transcript.delivered]:
+                self.transcript.tell(*(note.text for note in new), notes=[note.id for note in new])
+            self._inbox.mark_read([note.id for note in notes])
+
+    def _is_full(self) -> bool:
+        crowded = self.transcript.tokens > FULL * self._model.client.context_tokens
+        return self._overflowed or (crowded and len(self.transcript.messages) > 1)
+
+    def _compact(self) -> Turn:
+        messages = self.transcript.messages
+        summary = compaction.summarise(self._model, messages)
+        # What the model was told, and has not yet seen, must not depend on a summary.
+        unseen = [block["text"] for block in messages[-1]["content"] if block["type"] == "text"]
+        unseen = [text for text in unseen if text.startswith(("<swarm_message", "<task_notification"))]
+        if messages[-1]["role"] != "user" or estimate(unseen) > self._model.client.context_tokens / 3:
+            unseen = []
+        notes = tagged(
+            "swarm_summary", f"Your conversation was restarted to free its context. Your notes:\n\n{summary}"
+        )
+        self.transcript.start_afresh(*self._opening(), notes, *unseen)
+        self._overflowed = False
+        return Turn()

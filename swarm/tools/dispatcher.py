@@ -1,0 +1,87 @@
+"""Every tool call comes through `dispatch`, be it a teammate's, a subagent's or a step's. So every guard is here."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from swarm.agent.types import Block, Call, Halted, Result
+from swarm.errors import SwarmError, did_you_mean, is_disk_full
+from swarm.state import pulse
+from swarm.state.log import Damaged
+from swarm.text import clip, one_line
+from swarm.tools.base import Context, Effect, Tool, ToolError
+from swarm.workspace.git import GitKilled
+from swarm.workspace.repo import SigningError
+
+AT_ONCE = 8
+NOT_THE_MODELS_FAULT = (Halted, GitKilled, SigningError, Damaged)
+
+
+class WorktreeLost(Exception):
+    """Somebody removed it. The teammate makes it again from the branch."""
+
+
+class Dispatcher:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.specs: Sequence[Block] = [tool.spec for tool in context.tools.values()]
+
+    def run_all(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Result]]:
+        """In order, except that neighbours which only read run together."""
+        over = False
+        for reads, neighbours in itertools.groupby(calls, self._only_reads):
+            group = list(neighbours)
+            if reads and len(group) > 1 and not over:
+                with ThreadPoolExecutor(AT_ONCE) as threads:
+                    yield from zip(group, threads.map(lambda call: dispatch(self._context, call), group), strict=True)
+                continue
+            for call in group:
+                result = Result("Not run: the task had ended.", failed=True) if over else dispatch(self._context, call)
+                over = over or result.ending is not None
+                yield call, result
+
+    def can_repeat(self, call: Call) -> bool:
+        return call.name in self._context.tools and self._context.tools[call.name].repeatable
+
+    def _only_reads(self, call: Call) -> bool:
+        return call.name in self._context.tools and self._context.tools[call.name].effect is Effect.READS
+
+
+def dispatch(context: Context, call: Call) -> Result:
+    context.stop.check()
+    if not context.shell.worktree.exists():
+        raise WorktreeLost
+    try:
+        tool = find(context, call.name)
+        arguments = tool.parse(call.arguments)
+        if tool.effect is Effect.WRITES:
+            require_leave_to_write(context)
+        subject = next((value for value in arguments.values() if isinstance(value, str)), "")
+        with context.heart.doing(pulse.TOOL, one_line(f"{tool.name} {subject[:200]}", 80)):
+            answer = tool.run(dataclasses.replace(context, call_id=call.id), **arguments)
+    except NOT_THE_MODELS_FAULT:
+        raise
+    except (SwarmError, OSError) as error:
+        if is_disk_full(error):
+            raise
+        return Result(clip(str(error), 2 * context.room), failed=True)
+    result = Result(answer) if isinstance(answer, str) else answer
+    unknown = sorted(call.arguments.keys() - arguments.keys()) if isinstance(call.arguments, dict) else []
+    ignored = f"\n[no such arguments, so they were ignored: {', '.join(unknown)}]" if unknown else ""
+    return result._replace(text=clip(result.text + ignored, 2 * context.room))
+
+
+def find(context: Context, name: str) -> Tool:
+    if name not in context.tools:
+        raise ToolError(
+            f"You have no tool `{name}`.", f"{did_you_mean(name, context.tools)} Yours: {', '.join(context.tools)}."
+        )
+    return context.tools[name]
+
+
+def require_leave_to_write(context: Context) -> None:
+    if context.read_only or context.claim is None:
+        raise ToolError("Your role here is read-only, so you cannot change files or run commands.")
+    if context.project.settings.plan_approval != "off" and not context.project.board.task(context.claim.task).plan:
+        raise ToolError("Nothing may change, and no command may run, before a plan is approved.", "Call submit_plan.")

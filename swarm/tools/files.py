@@ -1,0 +1,103 @@
+"""Reading, searching and changing the worktree's files."""
+
+import os
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from swarm.agent.types import Result
+from swarm.text import count
+from swarm.tools import editing, paths
+from swarm.tools.base import Context, Effect, ToolError, tool
+
+LONGEST_LINE = 2000
+SEARCH_SECONDS = 60
+_editing = threading.Lock()  # parallel steps may edit one file, and neither edit may be lost
+
+
+@tool(Effect.READS)
+def read_file(
+    context: Context,
+    path: str,
+    offset: Annotated[int, Field(ge=0)] = 1,
+    limit: Annotated[int, Field(ge=1)] | None = None,
+) -> Result:
+    """Reads a file, each line after its number and a tab, or lists a folder. `offset` is the first line to show and
+    `limit` the number of lines."""
+    is_output = Path(path).is_relative_to(context.folder.outputs)  # where a long output says that the rest is
+    root = context.folder.outputs if is_output else context.shell.worktree.path
+    place = paths.inside(root, path)
+    if (root / place).is_dir():
+        lines = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(root / place) if entry.name != ".git")
+    else:
+        text = _text(root, place).text.replace("\r\n", "\n").removesuffix("\n")
+        lines = text.split("\n") if text else []
+    first, shown, size = max(offset, 1), [], 0
+    for number, line in enumerate(lines[first - 1 :][:limit], first):
+        shown.append(f"{number}\t{line[:LONGEST_LINE]}{' [… the line goes on]' * (len(line) > LONGEST_LINE)}")
+        if (size := size + len(shown[-1])) > context.room:
+            break
+    if (following := first + len(shown)) <= len(lines):
+        shown.append(f"[{count(len(lines), 'line')} in all; go on with offset={following}]")
+    raw = "".join(f"{line}\n" for line in lines[first - 1 :][:limit])
+    return Result("\n".join(shown) or f"[nothing there: it has {count(len(lines), 'line')}]", raw=raw)
+
+
+@tool(Effect.READS)
+def search(context: Context, pattern: str, glob: str | None = None, names_only: bool = False) -> Result:
+    """Searches the files that git does not ignore for a regular expression, and gives path:line:text. `glob` narrows
+    the files, as in "*.py" or "src/". With `names_only` it gives only paths; the pattern "." then lists every file."""
+    command = ["git", "-c", "core.quotePath=false", "grep", "--untracked", "-I", "--no-color"]
+    rest = ["-l" if names_only else "-n", "-e", pattern, "--", *([glob] if glob else [])]
+    log = context.folder.new_output("search")
+    ran = context.shell.run([*command, "-P", *rest], log, SEARCH_SECONDS, context.stop)
+    if ran.code == 128 and "Perl" in ran.output():  # a git built without PCRE
+        ran = context.shell.run([*command, "-E", *rest], log, SEARCH_SECONDS, context.stop)
+    if ran.code == 1 and not ran.output():
+        return Result("No matches.", raw="")
+    return Result(ran.account(context.room), failed=not ran.ok)
+
+
+@tool(Effect.WRITES, repeatable=True)
+def write_file(context: Context, path: str, content: str) -> str:
+    """Creates a file, and its folders, or replaces all of it. To change a part, use edit_file."""
+    root, place = context.shell.worktree.path, _writable(context, path)
+    with _editing:
+        old = editing.decode(paths.read(root, place)) if (root / place).exists() else None
+        old = old or editing.Text("")
+        paths.write(root, place, old.encode(editing.with_endings_of(old.text, content)))
+    return f"Wrote {place}."
+
+
+@tool(Effect.WRITES)
+def edit_file(context: Context, path: str, old: str, new: str, replace_all: bool = False) -> str:
+    """Replaces the text `old` with `new`. `old` must match the file exactly, without line numbers, and only once,
+    unless `replace_all` is set."""
+    root, place = context.shell.worktree.path, _writable(context, path)
+    with _editing:
+        before = _text(root, place)
+        after, times = editing.replace(before.text, old, new, every=replace_all)
+        paths.write(root, place, before.encode(after))
+    return f"Edited {place} in {count(times, 'place')}."
+
+
+def _writable(context: Context, path: str) -> Path:
+    root = context.shell.worktree.path
+    place = paths.inside(root, path)
+    if (root / place).is_dir():
+        raise ToolError(f"{path} is a folder.", "Name a file.")
+    if context.only_files is not None and str(place) not in map(os.path.normpath, context.only_files):
+        raise ToolError(f"{path} is not yours to change.", f"You may change only: {', '.join(context.only_files)}.")
+    return place
+
+
+def _text(root: Path, place: Path) -> editing.Text:
+    try:
+        text = editing.decode(paths.read(root, place))
+    except (FileNotFoundError, NotADirectoryError):
+        raise ToolError(f"There is no file {place}.", "Find it with search, or by reading its folder.") from None
+    if text is None:
+        raise ToolError(f"{place} is a binary file.")
+    return text

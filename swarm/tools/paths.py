@@ -1,0 +1,61 @@
+"""Opens files inside a folder and nowhere else, whatever links lie in it."""
+
+import contextlib
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from swarm.files import read_plain
+from swarm.tools.base import ToolError
+
+MAX_FILE_BYTES = 20_000_000
+
+
+def inside(root: Path, name: str) -> Path:
+    """The path from `root` at which a name ends up, once links are followed."""
+    if not name or "\0" in name:
+        raise ToolError("That is not a path.")
+    real = Path(os.path.realpath(root / name))
+    if not real.is_relative_to(root):
+        raise ToolError(f"{name} is outside the worktree.", "Use a path relative to it, and no link that leaves it.")
+    if any(part.lower() == ".git" for part in real.relative_to(root).parts):
+        raise ToolError(f"{name} belongs to git.", "Swarm makes the commits; leave .git alone.")
+    return real.relative_to(root)
+
+
+def read(root: Path, path: Path) -> bytes:
+    with _parent(root, path, create=False) as folder:
+        return read_plain(path.name, MAX_FILE_BYTES, folder)
+
+
+def write(root: Path, path: Path, data: bytes) -> None:
+    """Whole or not at all, with the mode that the file had."""
+    with _parent(root, path, create=True) as folder:
+        draft = f".swarm-tmp-{uuid.uuid4().hex}"
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
+                file.write(data)
+                with contextlib.suppress(FileNotFoundError):
+                    os.fchmod(file.fileno(), stat.S_IMODE(os.lstat(path.name, dir_fd=folder).st_mode))
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+
+
+@contextlib.contextmanager
+def _parent(root: Path, path: Path, *, create: bool) -> Iterator[int]:
+    """Step by step and through no link: a background job could swap one in after `inside` has looked."""
+    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for part in path.parts[:-1]:
+            if create:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(part, dir_fd=folder)
+            outer, folder = folder, os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+            os.close(outer)
+        yield folder
+    finally:
+        os.close(folder)

@@ -1,0 +1,42 @@
+"""Reports: how findings travel between agents without passing through anyone's context."""
+
+from collections.abc import Sequence
+
+from swarm.state.folders import Report
+from swarm.text import clip, count, listing
+from swarm.tools import paths
+from swarm.tools.base import Context, Effect, ToolError, tool
+
+
+@tool(Effect.TALKS)
+def write_report(context: Context, kind: str, text: str = "", files: Sequence[str] = ()) -> str:
+    """Saves findings in the task's folder, outside the repository. `kind` is a short word such as code, docs or
+    review. A `files` list is split into reports of 5 files, each with the text, ready to be fanned out over."""
+    root = context.shell.worktree.path
+    names = list(dict.fromkeys(str(paths.inside(root, name)) for name in files))
+    stage = context.folder.stage() if context.stage is None else context.stage
+    written = context.folder.write_reports(stage, kind.lower(), text, names)
+    span = written[0].name if len(written) == 1 else f"{written[0].name} to {written[-1].name}"
+    return f"Wrote {count(len(written), 'report')}: {span}"
+
+
+@tool(Effect.READS)
+def read_report(context: Context, name: str) -> str:
+    """Reads a report of this task, or of a task that it comes after, by its file name."""
+    reports = {report.path.name: report for report in _in_reach(context)}
+    if report := reports.get(name) or reports.get(f"{name}.md"):
+        return clip(report.text(), 2 * context.room)
+    raise ToolError(
+        f"There is no report `{name}` that you can read.", f"There are: {listing(list(reports)) or 'none'}."
+    )
+
+
+def _in_reach(context: Context) -> list[Report]:
+    with context.project.board.read() as state:
+        owners = [context.claim.task] if context.claim else list(state.tasks)
+        seen = set(owners)
+        for owner in owners:  # grows as it goes, to all the tasks before
+            owners += (earlier := [name for name in state.tasks[owner].after if name not in seen])
+            seen.update(earlier)
+    folders = [context.project.folder(owner) for owner in dict.fromkeys([context.folder.owner, *owners])]
+    return [report for folder in folders for report in folder.reports()]
