@@ -1,0 +1,124 @@
+"""The commands that run the team or the queue."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from swarm.api import Event, Summary
+from swarm.cli import show
+from swarm.cli.common import Check, Json, Network, Sandbox, example, opened, say, say_json
+from swarm.errors import SwarmError
+
+app = typer.Typer()
+
+Into = Annotated[str | None, typer.Option(metavar="BRANCH", help="Land here, not on the current branch.")]
+AllowRed = Annotated[bool, typer.Option("--allow-red", help="Go on though the check fails on the target already.")]
+Budget = Annotated[str | None, typer.Option(metavar="USD|none", help="The most to spend. [default: 20]")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model, for the lead too unless it has its own.")]
+LeadModel = Annotated[str | None, typer.Option(metavar="NAME", help="The lead's model.")]
+Agent = Annotated[str | None, typer.Option(metavar="claude|codex|aider", help="An agent program to do the work.")]
+AgentCmd = Annotated[str | None, typer.Option(metavar="CMD", help="Any command to do the work; the brief is on stdin.")]
+
+
+@app.command(epilog=example('swarm start --workers 4 "add CSV export"'))
+def start(
+    context: typer.Context,
+    goal: Annotated[str | None, typer.Argument(help="What to do. Without it, the board is worked as it is.")] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Teammates at work at once. [default: 4]")] = None,
+    check: Check = None,
+    allow_red: AllowRed = False,
+    into: Into = None,
+    no_merge: Annotated[bool, typer.Option("--no-merge", help="Leave finished work on its branches.")] = False,
+    stay: Annotated[bool, typer.Option("--stay", help="Wait for new tasks until stopped.")] = False,
+    budget: Budget = None,
+    model: Model = None,
+    lead_model: LeadModel = None,
+    plan_approval: Annotated[
+        str | None, typer.Option(metavar="lead|user", help="Who approves each plan first.")
+    ] = None,
+    agent: Agent = None,
+    agent_cmd: AgentCmd = None,
+    sandbox: Sandbox = None,
+    network: Network = None,
+    json: Json = False,
+) -> None:
+    """Turn a goal into tasks, work them, and land what passes."""
+    models = {"model": model, "lead_model": lead_model, "agent": agent, "agent_cmd": agent_cmd, "budget": budget}
+    rules = {"check": check, "plan_approval": plan_approval, "sandbox": sandbox, "network": network}
+    swarm = opened(context, workers=workers, **models, **rules)
+    summary = swarm.run(goal, into=into, merge=not no_merge, stay=stay, allow_red=allow_red, on_event=_progress(json))
+    _finish(summary, json)
+
+
+@app.command(epilog=example('swarm plan "add CSV export"', "swarm task list", "swarm start"))
+def plan(
+    context: typer.Context,
+    goal: Annotated[str, typer.Argument(help="What to do.")],
+    check: Check = None,
+    budget: Budget = None,
+    model: Model = None,
+    lead_model: LeadModel = None,
+    agent: Agent = None,
+    agent_cmd: AgentCmd = None,
+    sandbox: Sandbox = None,
+    json: Json = False,
+) -> None:
+    """Turn a goal into tasks, and start nothing."""
+    models = {"model": model, "lead_model": lead_model, "agent": agent, "agent_cmd": agent_cmd, "budget": budget}
+    _finish(opened(context, check=check, sandbox=sandbox, **models).plan(goal, on_event=_progress(json)), json)
+
+
+@app.command(epilog=example("swarm merge 1 3", "swarm merge --all"))
+def merge(
+    context: typer.Context,
+    tasks: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The tasks to land.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every submitted task.")] = False,
+    check: Check = None,
+    allow_red: AllowRed = False,
+    into: Into = None,
+    sandbox: Sandbox = None,
+    network: Network = None,
+    json: Json = False,
+) -> None:
+    """Land submitted tasks through the check, with no model call."""
+    if bool(tasks) == every:
+        raise SwarmError("Say which tasks to merge.", "Either name them, as in `swarm merge 1 3`, or pass --all.")
+    swarm = opened(context, check=check, sandbox=sandbox, network=network)
+    _finish(swarm.merge(tasks or None, into=into, allow_red=allow_red, on_event=_progress(json)), json)
+
+
+@app.command(epilog=example("swarm stop", "swarm stop worker-2"))
+def stop(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(help="One teammate. Without it, the whole run.")] = None,
+    now: Annotated[bool, typer.Option("--now", help="Do not wait for an answer. The work is still saved.")] = False,
+    json: Json = False,
+) -> None:
+    """Stop the run, or one teammate, with the work saved."""
+    stopped = opened(context).stop(name, now=now)
+    if json:
+        return say_json({"stopped": stopped})
+    if name:
+        return say(f"{name} has left, and its work is saved. While work remains, a new teammate takes its place.")
+    return say("Stopped, with all work saved. `swarm start` goes on." if stopped else "No run is going.")
+
+
+@app.command(epilog=example("swarm clean --dry-run"))
+def clean(
+    context: typer.Context,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove worktrees and landed branches. Unlanded work stays."""
+    cleaned = opened(context).clean(dry_run=dry_run)
+    say_json(cleaned) if json else say(show.cleaned(cleaned))
+
+
+def _progress(json: bool) -> Callable[[Event], None]:
+    return lambda event: say(show.event(event), error=json)
+
+
+def _finish(summary: Summary, json: bool) -> None:
+    say_json(summary) if json else say(show.summary(summary))
+    raise typer.Exit(summary["exit_code"])

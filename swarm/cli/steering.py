@@ -1,0 +1,64 @@
+"""The commands by which the user talks to the team, and takes work back."""
+
+from typing import Annotated
+
+import typer
+
+from swarm.api import RequestView
+from swarm.cli import show
+from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say, say_json
+
+app = typer.Typer()
+
+RequestId = Annotated[str, typer.Argument(metavar="REQ", help="REQ-001, or 1.")]
+Feedback = Annotated[str, typer.Option(metavar="TEXT", help="What the teammate should know.")]
+
+
+@app.command(epilog=example('swarm send TASK-002 "Keep the old API working"'))
+def send(
+    context: typer.Context,
+    to: Annotated[str, typer.Argument(help="A teammate, lead, or a task.")],
+    text: Annotated[str, typer.Argument(help="Up to 16,000 characters.")],
+    json: Json = False,
+) -> None:
+    """Send mail to a teammate, the lead, or whoever holds a task."""
+    name = opened(context).send(to, text)
+    say_json({"to": name}) if json else say(f"Sent to {name}.")
+
+
+@app.command(epilog=example("swarm requests"))
+def requests(context: typer.Context, json: Json = False) -> None:
+    """List the requests, with each waiting plan in full."""
+    found = opened(context).status()["requests"]
+    say_json(found) if json else say(show.requests(found))
+
+
+@app.command(epilog=example("swarm approve REQ-001"))
+def approve(context: typer.Context, request: RequestId, feedback: Feedback = "", json: Json = False) -> None:
+    """Approve a plan."""
+    _report(opened(context).answer(request, approve=True, feedback=feedback), json)
+
+
+@app.command(epilog=example('swarm reject REQ-001 --feedback "Leave the schema alone"'))
+def reject(context: typer.Context, request: RequestId, feedback: Feedback = "", json: Json = False) -> None:
+    """Reject a plan. The teammate makes a new one."""
+    _report(opened(context).answer(request, approve=False, feedback=feedback), json)
+
+
+@app.command(epilog=example("swarm undo 3"))
+def undo(
+    context: typer.Context,
+    task: TaskId,
+    check: Check = None,
+    sandbox: Sandbox = None,
+    network: Network = None,
+    json: Json = False,
+) -> None:
+    """Revert a landed task by a new commit, through the check."""
+    swarm = opened(context, check=check, sandbox=sandbox, network=network)
+    commit, name = swarm.undo(task), swarm.task(task)["id"]
+    say_json({"id": name, "commit": commit}) if json else say(f"{name} is undone by {commit[:8]}, and cancelled.")
+
+
+def _report(request: RequestView, json: bool) -> None:
+    say_json(request) if json else say(show.request(request, in_full=True))

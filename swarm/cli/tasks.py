@@ -1,0 +1,119 @@
+"""`swarm task …`"""
+
+from typing import Annotated
+
+import typer
+
+from swarm.api import TaskDetail
+from swarm.cli import show
+from swarm.cli.common import Json, TaskId, example, opened, say, say_json
+
+app = typer.Typer(
+    help="Add, inspect and steer tasks.", epilog=example('swarm task add "Add CSV export"'), no_args_is_help=True
+)
+
+Body = Annotated[str | None, typer.Option(metavar="TEXT", help="All that its teammate needs to know.")]
+After = Annotated[list[str] | None, typer.Option(metavar="ID", help="A task that must land first. Repeatable.")]
+Accept = Annotated[str | None, typer.Option(metavar="CMD", help="A command that must exit 0 once it is done.")]
+Files = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="What it will change. Repeatable.")]
+Role = Annotated[str | None, typer.Option(metavar="NAME", help="Such as researcher, or a role of swarm.toml.")]
+MayDrop = Annotated[bool | None, typer.Option("--may-drop-tests/--keep-tests", help="Let it remove or skip tests.")]
+MayChange = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Protected files it may change. Repeatable.")]
+
+
+@app.command(epilog=example('swarm task add "Add CSV export" --after 1 --accept "pytest tests/test_csv.py"'))
+def add(
+    context: typer.Context,
+    title: Annotated[str, typer.Argument(help="One line, as for a commit.")],
+    body: Body = None,
+    after: After = None,
+    accept: Accept = None,
+    files: Files = None,
+    role: Role = None,
+    may_drop_tests: MayDrop = None,
+    may_change: MayChange = None,
+    json: Json = False,
+) -> None:
+    """Add a task, and print its id."""
+    task_id = opened(context).add_task(
+        title,
+        body or "",
+        after=_ids(after) or (),
+        accept=accept,
+        files=files or (),
+        role=role,
+        may_drop_tests=bool(may_drop_tests),
+        may_change=may_change or (),
+    )
+    say_json({"id": task_id}) if json else say(task_id)
+
+
+@app.command("list", epilog=example("swarm task list"))
+def list_tasks(context: typer.Context, json: Json = False) -> None:
+    """List every task."""
+    tasks = opened(context).status()["tasks"]
+    say_json(tasks) if json else say("\n".join(map(show.task_line, tasks)) or show.EMPTY)
+
+
+@app.command("show", epilog=example("swarm task show 1"))
+def show_task(context: typer.Context, task: TaskId, json: Json = False) -> None:
+    """Show all about a task, and its reports."""
+    detail = opened(context).task(task)
+    say_json(detail) if json else say(show.task(detail))
+
+
+@app.command(epilog=example('swarm task edit 2 --body "Use semicolons"', 'swarm task edit 2 --after ""'))
+def edit(
+    context: typer.Context,
+    task: TaskId,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A new title.")] = None,
+    body: Body = None,
+    after: After = None,
+    accept: Accept = None,
+    files: Files = None,
+    role: Role = None,
+    may_drop_tests: MayDrop = None,
+    may_change: MayChange = None,
+    json: Json = False,
+) -> None:
+    """Change a task. Each option replaces that field, and "" clears it."""
+    edited = opened(context).edit_task(
+        task,
+        title=title,
+        body=body,
+        after=_ids(after),
+        accept=accept,
+        files=files,
+        role=role,
+        may_drop_tests=may_drop_tests,
+        may_change=may_change,
+    )
+    say_json(edited) if json else say(show.task(edited))
+
+
+@app.command(epilog=example("swarm task cancel 3"))
+def cancel(context: typer.Context, task: TaskId, json: Json = False) -> None:
+    """Stop work on a task for good. Its branch is kept."""
+    detail = opened(context).cancel_task(task)
+    _report(detail, f"is cancelled.{' Its work stays on ' + detail['branch'] + '.' if detail['branch'] else ''}", json)
+
+
+@app.command(epilog=example('swarm task retry 3 --note "The parser is in src/io.py"'))
+def retry(
+    context: typer.Context,
+    task: TaskId,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Advice for its next teammate.")] = "",
+    json: Json = False,
+) -> None:
+    """Give a task another chance, with its work so far."""
+    detail = opened(context).retry_task(task, note)
+    _report(detail, f"is open again.{' Next: ' + detail['next'] if detail['next'] else ''}", json)
+
+
+def _ids(values: list[str] | None) -> list[str] | None:
+    """`--after 1,2` is as good as `--after 1 --after 2`."""
+    return None if values is None else [name for value in values for name in value.replace(",", " ").split()]
+
+
+def _report(detail: TaskDetail, news: str, json: bool) -> None:
+    say_json(detail) if json else say(f"{detail['id']} {news}")

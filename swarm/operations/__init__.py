@@ -1,0 +1,1 @@
+"""The work behind `swarm.api`, one file for each operation."""

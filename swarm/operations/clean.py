@@ -1,0 +1,91 @@
+"""Frees disk space. Work that has not landed is saved first, and its branch stays."""
+
+from typing import TypedDict
+
+from swarm.config import Settings
+from swarm.files import remove, size_of
+from swarm.operations.run import run_lock
+from swarm.project import Project
+from swarm.state.board import Board
+from swarm.state.records import Task
+from swarm.team import recovery
+from swarm.workspace.repo import Repo
+
+
+class Removed(TypedDict):
+    what: str  # worktree, cache or checks
+    path: str
+    bytes: int
+
+
+class Kept(TypedDict):
+    name: str
+    why: str
+
+
+class Cleaned(TypedDict):
+    dry_run: bool
+    folders: list[Removed]
+    branches: list[str]
+    kept: list[Kept]
+
+
+def clean(repo: Repo, board: Board, settings: Settings, *, dry_run: bool) -> Cleaned:
+    cleaned: Cleaned = {"dry_run": dry_run, "folders": [], "branches": [], "kept": []}
+    if not board.run.id:
+        return cleaned
+    project = Project(repo, board, settings)
+    if dry_run:
+        _folders(project, cleaned)
+        _branches(project, cleaned)
+        return cleaned
+    with run_lock(board):
+        recovery.after_run(project)
+        _folders(project, cleaned)
+        _branches(project, cleaned)
+    return cleaned
+
+
+def _folders(project: Project, cleaned: Cleaned) -> None:
+    pool = project.pool
+    for worktree in pool.worktrees():
+        cleaned["folders"].append({"what": "worktree", "path": str(worktree.path), "bytes": size_of(worktree.home)})
+        if not cleaned["dry_run"]:
+            worktree.remove()
+    for what, path in (("cache", pool.cache), ("checks", project.board.folder / "checks/output")):
+        if path.exists():
+            cleaned["folders"].append({"what": what, "path": str(path), "bytes": size_of(path)})
+            if not cleaned["dry_run"]:
+                remove(path)
+    for path in sorted(pool.folder.glob("rescued/*")):
+        cleaned["kept"].append({"name": str(path), "why": "files that git could not save; remove them yourself"})
+
+
+def _branches(project: Project, cleaned: Cleaned) -> None:
+    repo = project.repo
+    tips = repo.branches()
+    with project.board.read() as state:
+        tasks = [task for task in state.tasks.values() if task.branch in tips]
+    for task in tasks:
+        assert task.branch
+        if why := _reason_to_keep(project, task, tips):
+            cleaned["kept"].append({"name": task.branch, "why": why})
+            continue
+        cleaned["branches"].append(task.branch)
+        if not cleaned["dry_run"]:
+            repo.git("update-ref", "-d", f"refs/heads/{task.branch}", tips[task.branch])
+
+
+def _reason_to_keep(project: Project, task: Task, tips: dict[str, str]) -> str | None:
+    assert task.branch
+    if task.state != "completed":
+        return f"{task.id} is {task.state.replace('_', ' ')}"
+    target = tips.get(task.target or "")
+    if task.commit and not (
+        target and project.repo.resolve(task.commit) and project.repo.is_ancestor(task.commit, target)
+    ):
+        return f"its merge is no longer on {task.target}"
+    if tips[task.branch] != task.head:
+        return "it has commits that did not land"
+    checkout = project.repo.checkout_of(task.branch)[1]
+    return f"it is checked out in {checkout}" if checkout and not checkout.is_relative_to(project.pool.folder) else None

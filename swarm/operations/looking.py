@@ -1,0 +1,81 @@
+"""A task's diff and its conversations."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from swarm.agent import transcript
+from swarm.agent.types import Block
+from swarm.landing import branches
+from swarm.operations.status import is_running
+from swarm.operations.views import LogEntry
+from swarm.state import goals
+from swarm.state.board import Board, find_task
+from swarm.state.folders import Folder
+from swarm.state.log import Log
+from swarm.state.records import LEAD, OPEN
+from swarm.workspace.repo import Repo
+
+
+def diff(repo: Repo, board: Board, name: str) -> str:
+    """What it landed, or else what it has saved so far."""
+    task = board.task(name)
+    if task.commit:
+        return repo.diff(f"{task.commit}^1", task.commit)
+    if not task.branch or not task.base:
+        return ""
+    head, tip = branches.head(repo, task), repo.tip(board.run.target or "")
+    return repo.diff(branches.fork_point(repo, task, head, tip)[0] if tip else task.base, head)
+
+
+def logs(board: Board, name: str, *, follow: bool) -> Iterator[LogEntry]:
+    """The conversations of a task, of the lead, or of a teammate that is at work."""
+    with board.read() as state:
+        if name == LEAD:
+            owners = [goals.NO_GOAL, *state.goals]
+        elif name in state.members:
+            owners = [state.owners.get(name) or f"{state.run.id}-{name}"]
+        else:
+            owners = [find_task(state, name).id]
+    return _follow(board, [Folder(board.folder, owner) for owner in owners], follow)
+
+
+def _follow(board: Board, folders: list[Folder], follow: bool) -> Iterator[LogEntry]:
+    readers: dict[Path, Log] = {}
+    while True:
+        with board.read() as state:
+            task = state.tasks.get(folders[0].owner)
+            more = follow and is_running(state.run) and (task is None or task.state in OPEN)
+        entries: list[LogEntry] = []
+        for folder in folders:
+            for path in (folder.transcript, *folder.subagent_transcripts()):
+                label = folder.owner if path == folder.transcript else f"{path.parent.name} {path.stem}"
+                entries += _entries(readers.setdefault(path, transcript.reader(path)), label)
+        yield from sorted(entries, key=lambda entry: entry["at"])
+        if not more:
+            return
+        time.sleep(0.2)
+
+
+def _entries(log: Log, label: str) -> Iterator[LogEntry]:
+    for line in log.read():
+        shown = [("restart", "The context was compacted.")] if line.get("afresh") else []
+        shown += [_shown(role, block) for role in ("assistant", "user") for block in line.get(role, ())]
+        for kind, text in shown:
+            if text:
+                yield {"at": line["at"], "conversation": label, "kind": kind, "text": text}
+
+
+def _shown(role: str, block: Block) -> tuple[str, str]:
+    if block["type"] == "tool_use":
+        return "call", "\n".join(
+            [block["name"], *(f"{name}: {_plain(value)}" for name, value in block["input"].items())]
+        )
+    if block["type"] == "tool_result":
+        return "error" if block.get("is_error") else "result", block["content"]
+    return ("thinking", block.get("thinking", "")) if "thinking" in block["type"] else (role, block.get("text", ""))
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,95 @@
+"""All that can be known to be wrong before a run changes anything or spends anything."""
+
+import importlib.util
+import os
+from pathlib import Path
+
+from swarm.agent.prices import price_of
+from swarm.config import Settings
+from swarm.errors import SwarmError
+from swarm.stopping import Stop
+from swarm.tools import roles
+from swarm.workspace import bubblewrap, git
+from swarm.workspace.repo import Repo
+
+OLDEST_GIT = (2, 38)
+CREDENTIALS = ("API_KEY", "AUTH_TOKEN", "PROFILE", "IDENTITY_TOKEN", "IDENTITY_TOKEN_FILE")
+CLOUD_LIBRARIES = {"bedrock": "botocore", "vertex": "google.auth"}
+
+
+def require_git() -> None:
+    if (found := git.version()) < OLDEST_GIT:
+        raise SwarmError(f"git {'.'.join(map(str, found))} is too old.", "Install git 2.38 or later.")
+
+
+def target(repo: Repo, settings: Settings, into: str | None) -> str:
+    branch = repo.current_branch() if into is None else into.removeprefix("refs/heads/")
+    if branch is None:
+        cure = "Check out a branch (or finish your rebase), or name one with --into BRANCH."
+        raise SwarmError("HEAD is detached, so there is no branch for the work to land on.", cure)
+    if not repo.is_branch_name(branch):
+        raise SwarmError(f"`{branch}` cannot be the name of a branch.", "Give --into a name such as feature/export.")
+    sample = f"{settings.branch_prefix}TASK-001-x"
+    if not repo.is_branch_name(sample):
+        raise SwarmError(f"`{settings.branch_prefix}` cannot begin a branch's name.", "Change `branch_prefix`.")
+    if branch.startswith(f"{settings.branch_prefix}TASK-"):
+        raise SwarmError(f"{branch} is a task's own branch.", "Check out the branch that work should land on.")
+    for other in {*repo.branches(), branch}:  # git keeps branches as files, so none can be another's folder
+        if sample.startswith(f"{other}/"):
+            raise SwarmError(f"The branch `{other}` is in the way of `{sample}`.", "Set another `branch_prefix`.")
+        if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
+            raise SwarmError(f"The branch `{other}` is in the way of `{branch}`.", "Give --into another name.")
+    return branch
+
+
+def require_model(settings: Settings) -> None:
+    """The SDK is not asked, since it takes over a second to load."""
+    configured = roles.all_of(settings)
+    if settings.external:
+        return
+    if settings.provider == "anthropic" and not _has_credentials():
+        raise SwarmError(
+            "ANTHROPIC_API_KEY is not set.", "Export your key. `swarm demo` shows swarm at work without one."
+        )
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        if not all("!" <= character <= "~" for character in os.environ.get(name, "")):
+            raise SwarmError(f"{name} holds white space or a character that no key has.", "Export it again.")
+    if not (os.environ.get("ANTHROPIC_BASE_URL", "https://")).startswith(("http://", "https://")):
+        raise SwarmError("ANTHROPIC_BASE_URL is not a URL.", "Begin it with https://, or unset it.")
+    if (library := CLOUD_LIBRARIES.get(settings.provider)) and not _installed(library):
+        raise SwarmError(f"{library} is not installed.", f"Install `anthropic[{settings.provider}]` beside swarm.")
+    models = {settings.model, settings.lead_model, *(role.model for role in configured.values() if role.model)}
+    for model in sorted(models) if settings.budget is not None else ():
+        if price_of(model, settings) is None:
+            raise SwarmError(
+                f"The price of the model `{model}` is not known, so the budget cannot be kept.",
+                f'Add [prices."{model}"] with `input` and `output` (USD per million tokens) to swarm.toml, '
+                "or pass --budget none.",
+            )
+
+
+def confinement(settings: Settings) -> tuple[bool, str | None]:
+    """Whether commands will be confined, and if not, the warning."""
+    missing = 'sandbox = "off"' if settings.sandbox == "off" else bubblewrap.missing()
+    if missing and settings.sandbox == "on":
+        raise SwarmError(f"There is no sandbox: {missing}.", "Mend that, or pass --sandbox off to run without one.")
+    return not missing, missing and f"No sandbox: {missing}. Agents' commands can do all that you can."
+
+
+def require_signer(repo: Repo) -> None:
+    if repo.signs:
+        repo.commit_to_land(repo.empty_tree(), [], "A trial of the signer", Stop())
+
+
+def _has_credentials() -> bool:
+    if any(os.environ.get(f"ANTHROPIC_{name}") for name in CREDENTIALS):
+        return True
+    profiles = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config/anthropic", "configs")
+    return any(profiles.glob("*.json"))
+
+
+def _installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False

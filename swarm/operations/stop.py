@@ -1,0 +1,67 @@
+"""Stopping a run, or one teammate, from another process."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from swarm.config import Settings
+from swarm.errors import SwarmError
+from swarm.operations.run import run_lock
+from swarm.operations.status import is_running
+from swarm.project import Project
+from swarm.state import runs
+from swarm.state.board import Board
+from swarm.state.records import USER
+from swarm.team import recovery
+from swarm.workspace import processes
+from swarm.workspace.repo import Repo
+
+RUN_SECONDS = 11  # the supervisor needs less, unless it is itself stuck
+TEAMMATE_SECONDS = 13
+
+
+def stop_run(repo: Repo, board: Board, *, now: bool) -> bool:
+    """Whether a run was going. Either way, the work is then saved and no process is left."""
+    run = board.run
+    running = is_running(run)
+    if running:
+        with contextlib.suppress(SwarmError, OSError):  # a suspended process may hold the lock, or the disk be full
+            runs.update(Board(board.folder, patience=2), "stopping", stop="now" if now else "soon")
+            _wait(lambda: not is_running(board.run) or board.run.id != run.id, RUN_SECONDS / (3 if now else 1))
+        if board.run.id == run.id and is_running(board.run):
+            processes.kill(run.pid, run.born)
+    if run.id and board.run.id == run.id and board.run.ended is None:
+        with board.read() as state:
+            members = list(state.members.values())
+        processes.end([each for member in members for each in processes.family(member.pid, member.born)])
+        with run_lock(board):
+            recovery.after_run(Project(repo, board, Settings()))
+    return running
+
+
+def stop_teammate(board: Board, name: str, *, now: bool) -> None:
+    """If it does not answer, the supervisor ends it and saves its work for it."""
+    if not is_running(board.run):
+        raise SwarmError(f"No run is going, so there is no `{name}`.", "`swarm status` shows the board.")
+    runs.ask_to_leave(board, USER, name, TEAMMATE_SECONDS)
+    with board.read() as state:
+        member = state.members.get(name)
+
+    def has_left() -> bool:
+        with board.read() as state:
+            listed = {each.pid for each in state.members.values()}
+        return member is None or (member.pid not in listed and not processes.alive(member.pid, member.born))
+
+    if member and now:
+        processes.kill(member.pid, member.born)
+    if not _wait(has_left, TEAMMATE_SECONDS):
+        raise SwarmError(f"{name} has not left, and the supervisor does not answer.", "Use `swarm stop --now`.")
+
+
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True

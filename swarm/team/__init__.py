@@ -1,0 +1,1 @@
+"""The processes of a run: the supervisor, the lead and the teammates."""

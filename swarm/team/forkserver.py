@@ -1,0 +1,104 @@
+"""Members are forked from one process that has done the slow imports, so each starts fast and shares its memory.
+
+It reads one order a line and answers with a pid. When its input closes the supervisor is gone, however it went,
+and so it ends all that the run started.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from swarm.workspace import processes
+
+PR_SET_CHILD_SUBREAPER = 36
+GRACE_SECONDS = 3  # for members to save their work
+
+
+class ForkServer:
+    """The supervisor's end."""
+
+    def __init__(self, run_id: str, log: Path, preload: list[str]) -> None:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("ab") as errors:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, run_id, *preload],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                bufsize=0,
+                start_new_session=True,  # Ctrl-C is for the supervisor, which stops the rest in good order
+            )
+        self._ready = False
+
+    @property
+    def dead(self) -> bool:
+        return self._process.poll() is not None
+
+    def is_ready(self) -> bool:
+        self._ready = self._ready or self._answer(0) == "ready"
+        return self._ready
+
+    def fork(self, order: dict[str, Any]) -> int | None:
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(order).encode() + b"\n")
+        if (answer := self._answer(10)).isdigit():
+            return int(answer)
+        self._process.kill()
+        return None
+
+    def close(self) -> None:
+        with self._process:  # closes the pipes, and waits
+            processes.end(processes.family(self._process.pid) if not self.dead else [])
+
+    def _answer(self, seconds: float) -> str:
+        assert self._process.stdout
+        readable = select.poll()
+        readable.register(self._process.stdout, select.POLLIN)
+        return self._process.stdout.readline().decode().strip() if readable.poll(seconds * 1000) else ""
+
+
+def serve(run_id: str, preload: list[str]) -> None:
+    if sys.platform == "linux":  # orphans come to us, however they detach
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        gc.disable()
+        for module in preload:
+            importlib.import_module(module)
+        gc.freeze()  # else the collector would write to every shared page
+        gc.enable()
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the supervisor watches for deaths; we only reap
+        os.write(1, b"ready\n")
+        for line in sys.stdin.buffer:
+            os.write(1, b"%d\n" % (os.fork() or _become_member(json.loads(line))))
+    except BrokenPipeError:
+        pass
+    finally:
+        processes.end(processes.family(os.getpid())[1:], grace=GRACE_SECONDS)
+        processes.sweep(run_id, grace=1)
+
+
+def _become_member(order: dict[str, Any]) -> int:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        importlib.import_module("swarm.team.member").main(order)
+    except BaseException:
+        print(f"{order['name']} crashed:\n{traceback.format_exc()}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], sys.argv[2:])

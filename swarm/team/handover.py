@@ -1,0 +1,73 @@
+"""Moving a task into a worktree, and out of it again with nothing lost."""
+
+import time
+
+from swarm.errors import SwarmError, is_disk_full
+from swarm.landing import branches
+from swarm.project import Project
+from swarm.state import claims, mail
+from swarm.state.claims import Claim
+from swarm.state.records import SWARM, USER, Task
+from swarm.workspace.git import GitError, GitKilled
+from swarm.workspace.worktree import Worktree
+
+LOST = (
+    "The worktree was {what}. It was made again from the task's branch, so your latest edits may be missing. "
+    "Look at the files before you go on."
+)
+
+
+class InTheWay(SwarmError):
+    """Only the user can let this task go on. Other tasks can."""
+
+
+def move_in(project: Project, worktree: Worktree, claim: Claim) -> None:
+    repo, task, target = project.repo, project.board.task(claim.task), project.board.run.target
+    head = None
+    if task.branch:
+        tip, checkout = repo.checkout_of(task.branch)
+        if branches.is_users(project, checkout):
+            raise InTheWay(f"its branch is checked out in {checkout}; switch to another there")
+        try:
+            head = branches.head_of(repo, task, tip)
+        except GitError:
+            raise
+        except SwarmError as error:
+            raise InTheWay(f"{error.cause} {error.cure}") from None
+    branch = task.branch or branches.new_name(project, task)
+    if head is None or head == task.base:  # no work yet, so it begins from the newest target
+        head = repo.tip(target or "")
+        if head is None:
+            raise SwarmError(f"The branch {target} is gone.", "Bring it back, or start again on another.")
+        claims.record(project.board, claim, "branched", branch=branch, base=head, head=head)
+    worktree.check_out(head, branch)
+
+
+def move_out(project: Project, worktree: Worktree, task: Task) -> None:
+    """Saves the edits to the branch and frees the worktree. What git cannot save is set aside, never dropped."""
+    if task.branch and worktree.branch == task.branch and not worktree.exists():
+        set_aside(project, worktree, task, "damaged or removed")
+    elif task.branch:
+        try:
+            branches.save(project, worktree, task)
+        except GitError as error:
+            if isinstance(error, GitKilled) or is_disk_full(error) or worktree.branch is None:
+                raise
+            set_aside(project, worktree, task, f"in a state that git cannot save ({error.cause})")
+    worktree.vacate()
+
+
+def set_aside(project: Project, worktree: Worktree, task: Task | None, what: str) -> None:
+    place = project.pool.folder / "rescued" / f"{task.id if task else 'unknown'}-{time.time_ns()}"
+    rescued = worktree.path.is_dir() and any(worktree.path.iterdir())
+    if rescued:
+        place.parent.mkdir(exist_ok=True)
+        worktree.path.rename(place)
+    worktree.remove()
+    with project.board.change() as change:
+        if task:
+            mail.post(change, SWARM, task.id, LOST.format(what=what))
+        whose = f"The worktree of {task.id if task else 'an unknown task'} was {what}."
+        mail.post(
+            change, SWARM, USER, f"{whose} " + (f"Its files are in {place}." if rescued else "Its branch is safe.")
+        )

@@ -1,0 +1,75 @@
+"""Clears up after the dead: one member, or a whole run."""
+
+import time
+
+from swarm.landing import branches, lander
+from swarm.project import Project
+from swarm.state import claims, runs
+from swarm.state.claims import Claim, Ending
+from swarm.state.pulse import Pulse
+from swarm.state.records import Task
+from swarm.team import handover
+from swarm.workspace import processes
+from swarm.workspace.git import GitKilled
+from swarm.workspace.worktree import Worktree
+
+
+def after_member(project: Project, name: str, worktree: Worktree, ending: Ending) -> None:
+    """Ends what it left running, saves its edits for it, and only then frees its task."""
+    processes.sweep(f"{project.board.run.id}/{name}")
+    with project.board.read() as state:
+        held = state.tasks.get(state.owners.get(name, ""))
+    _save(project, worktree, held)
+    if held:
+        claims.end(project.board, Claim(held.id, held.claim), ending, project.settings.max_attempts)
+    runs.leave(project.board, name, held.id if held else None)
+    Pulse(project.board.folder, name).erase()
+
+
+def after_run(project: Project) -> None:
+    """For whoever holds the run lock. It does nothing if the last run ended in good order."""
+    board, run = project.board, project.board.run
+    if not run.id:
+        return
+    with board.read() as state:
+        members, held = list(state.members.values()), [state.tasks[name] for name in state.owners.values()]
+        unfinished = state.having("pending", "in_progress", "submitted", "failed")
+        by_branch: dict[str | None, Task] = {task.branch: task for task in state.tasks.values() if task.branch}
+    if run.ended is None or members or held:
+        processes.end([each for member in members for each in processes.family(member.pid, member.born)], grace=3)
+        processes.sweep(run.id)
+        deadline = time.monotonic() + lander.ORPHAN_SECONDS
+        while processes.git_runs_in([project.pool.folder]) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        for task in unfinished:
+            branches.unlock(project.repo, task)
+    for worktree in project.pool.worktrees("work", "check", "lead"):
+        _save(project, worktree, by_branch.get(worktree.branch))
+    for task in held:
+        ending = Ending("hand_over", "paused: the run was killed")
+        claims.end(board, Claim(task.id, task.claim), ending, project.settings.max_attempts)
+    for member in members:
+        runs.leave(board, member.id, next((task.id for task in held if task.owner == member.id), None))
+    lander.recover(project)
+    if run.ended is None:
+        runs.update(board, "run_ended", ended=time.time())
+
+
+def _save(project: Project, worktree: Worktree, task: Task | None) -> None:
+    for last_try in (False, False, True):
+        worktree.unlock()
+        try:
+            if task:
+                branches.unlock(project.repo, task)
+            if worktree.branch and task and task.branch == worktree.branch:
+                handover.move_out(project, worktree, project.board.task(task.id))
+            elif worktree.branch:
+                handover.set_aside(project, worktree, None, "left behind")
+            elif worktree.exists():
+                worktree.vacate()
+            elif worktree.home.exists():  # half made, and git stumbles over half-made records
+                worktree.remove()
+            return
+        except GitKilled:
+            if last_try:
+                raise

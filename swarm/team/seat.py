@@ -1,0 +1,101 @@
+"""What every member of the team has: a name, a worktree, a heartbeat, and a watch on reasons to stop."""
+
+import contextlib
+import os
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from swarm.errors import SwarmError
+from swarm.project import Project
+from swarm.state import pulse, requests, runs
+from swarm.state.claims import Claim
+from swarm.state.folders import Folder
+from swarm.state.pulse import Pulse
+from swarm.stopping import Stop, Stopped
+from swarm.tools.base import Context
+from swarm.workspace import processes
+from swarm.workspace.shell import Shell
+from swarm.workspace.worktree import Worktree
+
+if TYPE_CHECKING:
+    from swarm.agent.client import Client
+
+WATCH_SECONDS = 0.25
+
+
+class Seat:
+    def __init__(self, project: Project, name: str, worktree: Worktree) -> None:
+        self.project, self.name, self.worktree = project, name, worktree
+        self.board, self.settings = project.board, project.settings
+        self.run = project.board.run
+        self.stop = Stop()
+        self.heart = Pulse(project.board.folder, name)
+        self.signalled = False  # a signal handler may take no lock, so it only sets this
+        self._watched: tuple[Claim, Stop] | None = None
+        self._clients: dict[str, Client] = {}
+
+    def join(self) -> None:
+        """Waits to be on the board, so that nobody works whom the supervisor does not know of."""
+        threading.Thread(target=self._watch, daemon=True).start()
+        with self.heart.doing(pulse.IDLE):
+            if not self.board.wait(self._is_known, self.stop, seconds=60):
+                raise Stopped("the supervisor does not know of this process")
+
+    def leave(self, task: str | None) -> None:
+        """Only once the work is saved, for that is what the answer to a shutdown request means."""
+        with self.board.read() as state:
+            asked = requests.pending(state, requests.SHUTDOWN, self.name)
+        for request in asked:
+            with contextlib.suppress(SwarmError):  # it may have expired this very moment
+                requests.respond(self.board, request.id, requests.SHUTDOWN, self.name, approve=True)
+        runs.leave(self.board, self.name, task)
+        self.heart.erase()
+
+    def stop_for(self, claim: Claim) -> Stop:
+        """Raised too when the claim is lost, as when the task is cancelled."""
+        self._watched = claim, self.stop.child()
+        return self._watched[1]
+
+    def look_for_reasons_to_stop(self) -> None:
+        with self.board.read() as state:
+            if asked := requests.pending(state, requests.SHUTDOWN, self.name):
+                self.stop.set(f"{self.name} was asked to leave by {asked[0].sender}")
+            elif state.run.closing or state.run.id != self.run.id:
+                self.stop.set("the run has ended")
+            elif self._watched and not self._watched[0].holds(state):
+                self._watched[1].set("the task was taken away")
+
+    def shell(self, folder: Folder) -> Shell:
+        return self.project.shell(self.worktree, f"{self.run.id}/{self.name}", folder)
+
+    def client(self, model: str) -> "Client":
+        from swarm.agent.client import Client  # an agent program's teammate never needs the SDK
+
+        if model not in self._clients:
+            self._clients[model] = Client(model, self.settings)
+        return self._clients[model]
+
+    def context(self, folder: Folder, model: str, stop: Stop) -> Context:
+        shell = self.shell(folder)
+        return Context(self.project, self.name, folder, shell, stop, self.heart, self.client(model), self.client)
+
+    def _is_known(self) -> bool:
+        with self.board.read() as state:
+            return self.name in state.members and state.members[self.name].pid == os.getpid()
+
+    def _watch(self) -> None:
+        next_beat = 0.0
+        while not self.stop.why:
+            time.sleep(WATCH_SECONDS)
+            try:
+                self.look_for_reasons_to_stop()
+            except (SwarmError, OSError) as error:
+                self.stop.set(str(error))
+            if self.signalled:
+                self.stop.set(f"{self.name} was told to end")
+            if time.monotonic() > next_beat:
+                next_beat = time.monotonic() + pulse.BEAT_SECONDS
+                self.heart.beat()
+                if not processes.alive(self.run.pid, self.run.born):
+                    self.stop.set("the run was killed")
