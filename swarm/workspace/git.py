@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,9 +62,9 @@ class Reply(NamedTuple):
 class Git:
     """Only GitPython's command wrapper is used: its object model gives wrong answers under threads."""
 
-    def __init__(self, folder: Path, *options: str) -> None:
+    def __init__(self, folder: Path, *options: str, always: Sequence[str] = ALWAYS) -> None:
         self.folder = folder
-        settings = [word for setting in ALWAYS for word in ("-c", setting)]
+        settings = [word for setting in always for word in ("-c", setting)]
         # -C, because GitPython runs in the current folder when its own is missing.
         self._command = ["git", "-C", str(folder), *settings, *options]
 

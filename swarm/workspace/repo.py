@@ -47,7 +47,8 @@ class Repo:
 
     @cached_property
     def config(self) -> dict[str, str]:
-        entries = (entry.partition("\n") for entry in self.git.names("config", "-z", "--list"))
+        """The user's own, without what we add to every call."""
+        entries = (entry.partition("\n") for entry in Git(self.root, always=()).names("config", "-z", "--list"))
         return {key: value if has_value else "true" for key, has_value, value in entries}
 
     @property
