@@ -1,0 +1,1 @@
+"""`swarm demo`, and the scripted model that it runs against."""
