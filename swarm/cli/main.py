@@ -20,11 +20,13 @@ def main() -> None:
     except (SwarmError, OSError) as error:
         print(printable(f"swarm: {explained(error)}"), file=sys.stderr)
         sys.exit(explained(error).exit_code)
+    except KeyboardInterrupt:  # while the commands load; after that, typer does the same
+        sys.exit(130)
 
 
 def build() -> typer.Typer:
     # Imported here, so that a missing git is reported like any other error.
-    from swarm.cli import looking, running, steering, tasks
+    from swarm.cli import demo, looking, running, steering, tasks
     from swarm.cli.common import example
 
     app = typer.Typer(
@@ -36,7 +38,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for commands in (running.app, looking.app, steering.app):
+    for commands in (running.app, looking.app, steering.app, demo.app):
         app.add_typer(commands)
     app.add_typer(tasks.app, name="task")
     return app

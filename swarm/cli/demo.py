@@ -1,0 +1,78 @@
+"""`swarm demo`: a tour that needs no key."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from swarm.cli.common import Json, example, say, say_json
+from swarm.text import dollars
+
+if TYPE_CHECKING:
+    from swarm.demo.tour import Tour
+
+app = typer.Typer()
+
+OPENING = """\
+This is the real swarm, at work on a throwaway copy of a small project.
+The model is SCRIPTED: its replies are fixed and come from this machine, so no key is used and nothing is spent.
+The demo shows what swarm does with a model's work, and nothing of a model's skill.
+
+$ swarm {arguments}"""
+
+ENDING = """
+What happened:
+{shown}
+
+All {tasks} tasks landed on main, and the tests passed on what landed.
+The cost that swarm counted ({cost}) is not real, since the model was scripted.
+
+Look around:
+  cd {repository}
+  git log --graph --oneline
+  {swarm} status
+  {swarm} logs 2    # the refusal, as the teammate saw it
+  {swarm} diff 3    # what landed after the conflict
+Remove it all with: rm -rf {folder}
+
+Next, in a repository of your own:
+  export ANTHROPIC_API_KEY=...
+  {swarm} start --workers 4 "your goal\""""
+
+CUT_SHORT = """
+The demo did not reach its end. What it made is in {folder}, which you can delete.
+`{swarm} -C {repository} status` shows how far it got, and `{swarm} demo` begins afresh."""
+
+
+@app.command(epilog=example("swarm demo"))
+def demo(json: Json = False) -> None:
+    """Watch swarm work on a sample project. It needs no key: the model is scripted."""
+    from swarm.demo import tour  # here, so that the other commands start quickly
+
+    say(OPENING.format(arguments=shlex.join(tour.ARGUMENTS)), error=json)
+    result = tour.run(lambda line: say(line, error=json))
+    say_json(result) if json else say(_ending(result))
+    raise typer.Exit(result["exit_code"])
+
+
+def _ending(result: "Tour") -> str:
+    words = {
+        "swarm": _own_command(),
+        "folder": shlex.quote(result["folder"]),
+        "repository": shlex.quote(result["repository"]),
+    }
+    if result["exit_code"] or not (summary := result["summary"]):
+        return CUT_SHORT.format(**words)
+    shown = "\n".join(f"  {name}\n    {text}" for name, text in result["shown"].items())
+    return ENDING.format(shown=shown, tasks=len(summary["tasks"]), cost=dollars(summary["cost_usd"]), **words)
+
+
+def _own_command() -> str:
+    """What runs this swarm from any folder. After scripts/swarm, for one, it is not on PATH."""
+    program, on_path = Path(sys.argv[0]).resolve(), shutil.which("swarm")
+    if program.name != "swarm":
+        return shlex.join([sys.executable, "-m", "swarm"])
+    return "swarm" if on_path and Path(on_path).resolve() == program else shlex.quote(str(program))

@@ -1,0 +1,179 @@
+"""What the demo's model says: the lead's plan, and each teammate's replies in turn."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from swarm.demo.scripted import Answer, Json, say, together, use
+from swarm.state.board import Board
+from swarm.state.records import Task
+
+GOAL = "Add a report by category, and group the thousands in amounts"
+CHECK = f"{Path(sys.executable).name} -m unittest"  # pytest may not be installed
+SUMS, THOUSANDS, REPORT = "TASK-001", "TASK-002", "TASK-003"  # the ids that the plan gets on a new board
+
+PLAN = together(
+    use(
+        "create_task",
+        title="Sum the entries by category",
+        body="Add by_category(entries) in ledger/categories.py. It gives a dict from each category to its cents.",
+        key="sums",
+        files=["ledger/categories.py", "tests/test_categories.py"],
+        accept=f"{CHECK} tests.test_categories",
+    ),
+    use(
+        "create_task",
+        title="Group the thousands in amounts",
+        body="Make format_cents in ledger/money.py give 1,234.56 for 123456.",
+        files=["ledger/money.py", "tests/test_money.py"],
+        accept=f"{CHECK} tests.test_money.FormatTest.test_thousands_are_grouped",
+    ),
+    use(
+        "create_task",
+        title="Add a report by category",
+        body="Add render_categories(entries) to ledger/report.py: a line for each category, from by_category.",
+        after=["sums"],
+        files=["ledger/report.py", "tests/test_report.py"],
+        accept=f"{CHECK} tests.test_report.ReportTest.test_each_category_has_a_line",
+    ),
+)
+
+CATEGORIES = '''\
+"""Spending by category."""
+
+
+def by_category(entries):
+    sums = {}
+    for entry in entries:
+        sums[entry.category] = sums.get(entry.category, 0) + entry.cents
+    return sums
+'''
+CATEGORIES_TEST = """\
+import unittest
+
+from ledger.categories import by_category
+from ledger.entries import Entry
+
+
+class CategoryTest(unittest.TestCase):
+    def test_entries_of_one_category_are_summed(self):
+        self.assertEqual(by_category([Entry("Coffee", "food", 350), Entry("Cake", "food", 400)]), {"food": 750})
+"""
+
+OLD_FORMAT = """\
+    sign = "-" if cents < 0 else ""
+    whole, part = divmod(abs(cents), 100)
+    return f"{sign}{whole}.{part:02}"
+"""
+BAD_FORMAT = """\
+    return f"{cents // 100:,}.{cents % 100:02}"
+"""
+GOOD_FORMAT = OLD_FORMAT.replace("{whole}", "{whole:,}")
+THOUSANDS_TEST = """\
+    def test_thousands_are_grouped(self):
+        self.assertEqual(format_cents(123456), "1,234.56")
+
+"""
+
+RENDER = """\
+def render_categories(entries):
+    return "\\n".join(line(category, cents) for category, cents in by_category(entries).items())
+
+
+"""
+RENDER_TEST = """\
+    def test_each_category_has_a_line(self):
+        text = render_categories([Entry("Coffee", "food", 350), Entry("Cake", "food", 400)])
+        self.assertEqual(text.split(), ["food", "7.50"])
+
+"""
+
+OLD_NEWS = "- The report ends with a total.\n"
+THOUSANDS_NEWS = "- Amounts have their thousands grouped.\n"
+REPORT_NEWS = "- There is a report by category.\n"
+
+
+def _read(*paths: str) -> Answer:
+    return together(*(use("read_file", path=path) for path in paths))
+
+
+def _insert(path: str, text: str, *, before: str) -> Answer:
+    return use("edit_file", path=path, old=before, new=text + before)
+
+
+LEAD_REPLIES = [
+    _read("ledger/entries.py", "ledger/money.py", "ledger/report.py"),
+    PLAN,
+    say("Three tasks. The sums and the amounts are independent; the new report needs the sums."),
+]
+REPLIES = {
+    SUMS: [
+        _read("ledger/entries.py"),
+        together(
+            use("write_file", path="ledger/categories.py", content=CATEGORIES),
+            use("write_file", path="tests/test_categories.py", content=CATEGORIES_TEST),
+        ),
+        use("complete_task", summary="ledger.categories.by_category(entries) gives the cents of each category."),
+    ],
+    THOUSANDS: [
+        _read("ledger/money.py", "tests/test_money.py"),
+        together(
+            use("edit_file", path="ledger/money.py", old=OLD_FORMAT, new=BAD_FORMAT),
+            _insert("tests/test_money.py", THOUSANDS_TEST, before="    def test_cents"),
+            _insert("CHANGELOG.md", THOUSANDS_NEWS, before=OLD_NEWS),
+        ),
+        use("complete_task", summary="format_cents groups the thousands, and is shorter too."),
+        together(
+            say("Floor division rounds a refund away from zero. The sign must be handled apart, as it was."),
+            use("edit_file", path="ledger/money.py", old=BAD_FORMAT, new=GOOD_FORMAT),
+        ),
+        use("complete_task", summary="format_cents groups the thousands."),
+    ],
+    REPORT: [
+        _read("ledger/categories.py", "ledger/report.py", "tests/test_report.py"),
+        together(
+            _insert("ledger/report.py", "from ledger.categories import by_category\n", before="from ledger.entries"),
+            _insert("ledger/report.py", RENDER, before="def render(entries)"),
+            use("edit_file", path="tests/test_report.py", old="import render", new="import render, render_categories"),
+            _insert("tests/test_report.py", RENDER_TEST, before="    def test_each_entry"),
+            _insert("CHANGELOG.md", REPORT_NEWS, before=OLD_NEWS),
+        ),
+        use("complete_task", summary="render_categories(entries) gives a line for each category."),
+        _read("CHANGELOG.md"),
+        together(
+            say("Both tasks added a line in the same place. I keep both."),
+            use("write_file", path="CHANGELOG.md", content=f"# Changelog\n\n{REPORT_NEWS}{THOUSANDS_NEWS}{OLD_NEWS}"),
+        ),
+        use("complete_task", summary="render_categories(entries) gives a line for each category."),
+    ],
+}
+
+# A task's reply with this number waits for another task, so the story is the same at any speed.
+CUES: dict[tuple[str, int], tuple[str, Callable[[Task], bool]]] = {
+    (SUMS, 1): (THOUSANDS, lambda task: task.calls > 0),  # the two are at work together
+    (THOUSANDS, 4): (REPORT, lambda task: task.calls > 0),  # the report begins without the other's changelog line,
+    (REPORT, 2): (THOUSANDS, lambda task: task.state == "completed"),  # and ends after that has landed
+}
+
+
+def answer(board: Board, request: Json) -> Answer:
+    turn = sum(message["role"] == "assistant" for message in request["messages"])
+    if any(tool["name"] == "create_task" for tool in request["tools"]):
+        return LEAD_REPLIES[turn] if turn < len(LEAD_REPLIES) else say("I have nothing to add.")
+    task = re.findall(r"TASK-\d+", json.dumps(request["messages"][0]))[0]
+    if turn >= len(REPLIES[task]):
+        return use("release_task", reason="the demo's script has run out")
+    if cue := CUES.get((task, turn)):
+        _wait_for(board, *cue)
+    return REPLIES[task][turn]
+
+
+def _wait_for(board: Board, name: str, is_ready: Callable[[Task], bool]) -> None:
+    while True:
+        with board.read() as state:
+            if state.run.ended or state.count("failed") or (name in state.tasks and is_ready(state.tasks[name])):
+                return
+        time.sleep(0.05)

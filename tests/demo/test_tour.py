@@ -1,0 +1,60 @@
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from swarm.demo import findings
+from swarm.demo.script import REPORT, SUMS, THOUSANDS
+from tests.support.world import until
+
+
+@pytest.fixture
+def newcomer(world):
+    """Outside any repository, with nothing on PATH but git and a shell, and with settings that would break a run."""
+    shutil.rmtree(world.repo / ".git")
+    (world.home / ".gitconfig").write_text("[commit]\ngpgsign = true\n[gpg]\nprogram = false\n")
+    for folder in ("bin", "scratch space"):
+        (world.root / folder).mkdir()
+    for program in ("git", "sh"):
+        (world.root / "bin" / program).symlink_to(shutil.which(program))
+    world.env |= {"PATH": str(world.root / "bin"), "TMPDIR": str(world.root / "scratch space")}
+    world.env |= {"SWARM_WORKERS": "many", "HTTP_PROXY": world.model.url, "XDG_DATA_HOME": str(world.home / "data")}
+    return world
+
+
+def test_the_demo_shows_all_four_things_and_its_commands_work(newcomer):
+    output = newcomer.swarm("demo")
+
+    assert "SCRIPTED" in output and "is not real" in output and "No sandbox" in output
+    assert all(finding.text in output for finding in findings.FINDINGS)
+    assert not newcomer.model.calls
+    assert [path.name for path in newcomer.home.iterdir()] == [".gitconfig"]
+
+    commands = output.partition("Look around:")[2].partition("Remove it all")[0]
+    commands += "git status --short >&2; git show HEAD:CHANGELOG.md"
+    looked = subprocess.run(["sh", "-ec", commands], env=newcomer.env, capture_output=True, text=True)
+    assert (looked.returncode, looked.stderr) == (0, "")
+    assert "FAIL: test_a_refund_keeps_its_amount" in looked.stdout
+    assert "- There is a report by category.\n- Amounts have their thousands grouped.\n" in looked.stdout
+
+
+def test_ctrl_c_ends_the_demo_and_leaves_no_process(newcomer):
+    demo = newcomer.launch("demo", "--json")
+    until(lambda: "taken by" in demo.output)
+    [newcomer.home] = Path(newcomer.env["TMPDIR"]).glob("swarm-demo-*/home")  # its processes are known by their HOME
+    assert newcomer.processes()
+
+    demo.send_signal(signal.SIGINT)
+
+    result = json.loads(demo.finish(130).splitlines()[-1])
+    assert (result["exit_code"], result["scripted"]) == (130, True)
+    assert not newcomer.processes()
+
+
+def test_only_what_happened_is_claimed():
+    one_by_one = [(kind, task) for task in (SUMS, THOUSANDS, REPORT) for kind in ("claimed", "submitted", "landed")]
+    events = [{"kind": kind, "task": task} for kind, task in one_by_one]
+    assert [finding.name for finding in findings.borne_out(events)] == ["A dependency"]
