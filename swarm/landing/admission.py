@@ -28,13 +28,13 @@ class Admission:
             self.obstruct(tasks, obstacle)
             return []
         works, obstacles = self._works(target, tasks)
-        dirty = target.in_the_way({path: kind for work in works.values() for path, kind in work.changes.items()})
+        suspects = target.in_the_way({path: kind for work in works.values() for path, kind in work.changes.items()})
         starving = self._starving()
         admitted = []
         for task in (task for task in tasks if task.id in works):
             entry = _entry(task, works[task.id].changes)
             when, refusal = self._refused.get(task.id, (0, None))
-            if paths := dirty.intersection(entry.paths):
+            if not suspects.isdisjoint(entry.paths) and (paths := self._in_the_way(target, works[task.id])):
                 obstacles[task.id] = uncommitted(paths)
             elif first := next((name for name, other in starving.items() if gives_way(entry, other)), None):
                 obstacles[task.id] = Obstacle(f"gives way to {first}, which has conflicted twice", brief=True)
@@ -73,6 +73,12 @@ class Admission:
             except SwarmError as error:
                 lost[task.id] = Obstacle(f"{error.cause} {error.cure}")
         return works, lost
+
+    def _in_the_way(self, target: Target, work: Work) -> set[str]:
+        """Exactly, from what the merge would change: a file that the task adds may have landed since its base."""
+        assert target.tip
+        merged = self._stacker.merge(target.tip, work)
+        return target.in_the_way(self._project.repo.changes(target.tip, merged.tree))
 
     def _starving(self) -> dict[str, Entry]:
         """The tasks that have conflicted twice and are being mended."""
