@@ -20,12 +20,12 @@ KEY = "sk-dummy-key-for-a-scripted-model"
 PYTEST = "python -m pytest -q"
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, every=0.05):
     """Gives the first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(every)
     return value
 
 

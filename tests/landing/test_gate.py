@@ -1,0 +1,92 @@
+import pytest
+
+from swarm.landing import branches
+from swarm.landing.gate import Refused
+from tests.support.world import PYTEST
+
+SUITE = {
+    "lib.py": "A = 1\n",
+    "test_lib.py": "import lib\n\ndef test_a():\n    assert lib.A\n\ndef test_b():\n    pass\n",
+}
+
+
+def test_work_becomes_one_commit_on_its_base(world, new_yard):
+    yard = new_yard()
+    name = yard.take({"draft.txt": "secret\n"}, title="Add a")
+    branches.save(yard.project, yard.worktree, yard.task(name))
+    yard.edit({"draft.txt": None, "a.txt": "a\n"})
+    assert yard.present("Because.\n\nSwarm-Task: TASK-009\x1b[2J").kind == "submit"
+    branch = yard.task(name).branch
+    assert branch == "swarm/TASK-001-add-a" and world.git("rev-parse", f"{branch}^@") == world.git("rev-parse", "trunk")
+    message = world.git("log", "-1", "--format=%B", branch)
+    assert message.startswith("Add a\n\nBecause.") and "\x1b" not in message
+    assert world.git("log", "-1", "--format=%(trailers:key=Swarm-Task)", branch) == ""
+
+
+def test_a_failure_is_run_once_more_and_comes_back_with_its_output(world, new_yard):
+    yard = new_yard(f"echo >> '{world.root}/runs'; echo wrong-$((6*7)); touch litter; echo x > a.txt; false")
+    yard.take({"a.txt": "a\n"})
+    with pytest.raises(Refused, match="wrong-42"):
+        yard.present()
+    assert (world.root / "runs").read_text() == "\n\n"
+    assert not (yard.worktree.path / "litter").exists() and (yard.worktree.path / "a.txt").read_text() == "a\n"
+
+
+def test_tests_are_compared_one_by_one_with_the_base(world, new_yard):
+    world.commit(SUITE)
+    yard = new_yard(PYTEST)
+    yard.take({"test_lib.py": SUITE["test_lib.py"].replace("test_b", "b")})
+    with pytest.raises(Refused, match="gone or skipped: test_lib::test_b"):
+        yard.present()
+    yard.edit({"test_lib.py": "import missing\n"})
+    with pytest.raises(Refused, match="cut short"):
+        yard.present()
+    yard.edit({**SUITE, "lib.py": "A = 2\n"})
+    assert yard.present().kind == "submit"
+
+
+def test_the_quick_check_stands_in_here_and_not_in_the_queue(new_yard):
+    yard = new_yard("test ! -f a.txt", quick_check="true")
+    name = yard.take({"a.txt": "a\n"})
+    yard.present()
+    yard.settle()
+    assert yard.task(name).state == "pending"
+
+
+def test_a_check_that_hangs_is_ended_and_names_the_setting(new_yard):
+    yard = new_yard("sleep 600", check_seconds=0.2)
+    yard.take({"a.txt": "a\n"})
+    with pytest.raises(Refused, match="check_seconds"):
+        yard.present()
+
+
+def test_no_change_completes_only_if_the_acceptance_command_passes(new_yard):
+    yard = new_yard()
+    yard.take(accept="test -f README.md")
+    assert yard.present().kind == "complete"
+    yard.take(accept="test -f a.txt")
+    with pytest.raises(Refused, match="Nothing has changed"):
+        yard.present()
+    yard.edit({"b.txt": "b\n"})
+    with pytest.raises(Refused, match="acceptance command"):
+        yard.present()
+    yard.edit({"a.txt": "a\n"})
+    assert yard.present().kind == "submit"
+    yard.take({"__pycache__/a.pyc": ""})
+    with pytest.raises(Refused, match="Nothing has changed"):
+        yard.present()
+
+
+@pytest.mark.parametrize("left", ["<<<<<<< x\na\n=======\nb\n>>>>>>> y\n", "a\n=======\nb\n", "a\nb\n>>>>>>> y\n"])
+def test_conflict_markers_are_refused_until_all_are_gone(world, new_yard, left):
+    yard = new_yard()
+    yard.submit({"list.txt": "a\n"})
+    yard.submit({"list.txt": "b\n"})
+    yard.settle()
+    yard.take_next({"list.txt": left})
+    with pytest.raises(Refused, match=r"markers are still in list\.txt"):
+        yard.present()
+    yard.edit({"list.txt": "a\nb\n"})
+    yard.present()
+    yard.settle()
+    assert world.read("list.txt") == "a\nb\n"
