@@ -2,27 +2,36 @@
 
 from swarm.project import Project
 from swarm.state.records import Goal, Task
-from swarm.text import clip, listing, quoted
+from swarm.text import clip, listing, printable, quoted
 from swarm.tools import roles
 
-GUIDES = ("AGENTS.md", "CLAUDE.md")
-MAX_GUIDE, MAX_SUMMARY, MOST_BEFORE, MOST_FILES = 24_000, 1500, 20, 150
+GUIDES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+MAX_GUIDE, MAX_SUMMARY = 24_000, 1500  # characters
+MOST_BEFORE, MOST_INDIRECT = 20, 3  # earlier tasks in a brief: those that it waits on, and those that they waited on
+MOST_FILES = 150
 
 
 def identity(name: str, task: Task | None = None) -> str:
-    holds = f" You hold {task.id} now. `git diff {(task.base or '')[:12]}` shows its changes so far." if task else ""
-    return f"<identity>You are {name}, a teammate in a swarm.{holds}</identity>"
+    words = f"You are {name}, a teammate in a swarm."
+    if task:
+        words += f" You hold {task.id} now."
+    if task and task.base:
+        words += f" `git diff {task.base[:12]}` and `git status` show its changes so far."
+    return f"<identity>{words}</identity>"
 
 
 def of_task(project: Project, task: Task) -> str:
     """For the built-in loop and for agent programs alike, so it names no tool."""
-    check = project.settings.quick_check or project.board.run.check
+    check, quick_check, protected = project.board.run.check, project.settings.quick_check, project.settings.protected
     rules = [
-        f"The check, which must pass: `{check}`" if check else "The repository has no check yet, so test by hand.",
+        check and f"The check, which must pass before the work lands: `{check}`",
+        quick_check and f"The quick check, which is the one to run while you work: `{quick_check}`",
+        not (check or quick_check) and "The repository has no check yet, so test by hand.",
         task.accept and f"The acceptance command, which must exit 0: `{task.accept}`",
         task.files and f"The files that it is expected to change: {listing(list(task.files), 50)}",
         task.may_drop_tests and "It may remove existing tests, where the task calls for that.",
-        task.may_change and f"It may change these protected files: {listing(list(task.may_change), 50)}",
+        protected and f"Protected paths, which it must leave alone: {listing(protected, 50)}",
+        task.may_change and f"It may change these all the same: {listing(list(task.may_change), 50)}",
     ]
     return _sections(
         (f"# {task.id}: {task.title}", task.body or "The title says it all."),
@@ -30,7 +39,7 @@ def of_task(project: Project, task: Task) -> str:
         ("## Your role", roles.find(project.settings, task.role).prompt),
         ("## The approved plan", task.plan or ""),
         ("## What the tasks before it did", _before(project, task)),
-        _guide(project, task.base),
+        *_guides(project, task.base),
     )
 
 
@@ -52,7 +61,7 @@ def of_goal(project: Project, goal: Goal | None, commit: str) -> str:
         ("# The goal", goal.text if goal else "There is none: the user adds the tasks. Attend only to your mail."),
         ("## The run", "\n".join(filter(None, facts))),
         ("## The files" if shown is files else "## The top of the repository", listing(shown, MOST_FILES) or "None."),
-        _guide(project, commit),
+        *_guides(project, commit),
     )
 
 
@@ -71,15 +80,25 @@ def outcomes(tasks: list[Task]) -> str:
 
 def _before(project: Project, task: Task) -> str:
     earlier = [project.board.task(name) for name in task.after[:MOST_BEFORE]]
+    # A shared interface is often made two steps back.
+    indirect = dict.fromkeys(name for each in earlier for name in each.after if name not in task.after)
+    earlier = [*map(project.board.task, list(indirect)[:MOST_INDIRECT]), *earlier]
     reports = [report.path.name for each in earlier for report in project.folder(each.id).reports()]
-    return outcomes(earlier) + (f"\n\nTheir reports: {listing(reports, 20)}" if reports else "")
+    parts = [
+        outcomes(earlier),
+        len(task.after) > MOST_BEFORE and f"It also comes after {listing(list(task.after[MOST_BEFORE:]))}.",
+        reports and f"Their reports: {listing(reports, 20)}",
+    ]
+    return "\n\n".join(part for part in parts if part)
 
 
-def _guide(project: Project, commit: str | None) -> tuple[str, str]:
-    for name in GUIDES if commit else ():
-        if text := project.repo.read(commit or "", name):
-            return f"## The repository's {name}", clip(text, MAX_GUIDE, name)
-    return "", ""
+def _guides(project: Project, commit: str | None) -> list[tuple[str, str]]:
+    """All of them, since one often only points to another; but a copy or a link is given once."""
+    names: dict[str, str] = {}
+    for name in GUIDES:
+        if commit and (text := project.repo.read(commit, name)):
+            names.setdefault(printable(text), name)
+    return [(f"## The repository's {name}", clip(text, MAX_GUIDE, name)) for text, name in names.items()]
 
 
 def _sections(*sections: tuple[str, str]) -> str:
