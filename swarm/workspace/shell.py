@@ -1,6 +1,7 @@
 """Runs a command in a worktree: confined, bounded in time and output, and with nothing left running after it."""
 
 import contextlib
+import itertools
 import os
 import select
 import shutil
@@ -12,6 +13,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from swarm.config import Settings
 from swarm.errors import SwarmError
@@ -41,7 +44,7 @@ class Ran(NamedTuple):
 
     def account(self, limit: int = EXCERPT_BYTES) -> str:
         """The output, and how it ended if that was badly."""
-        ending = f"timed out after {self.seconds:.0f} s and was killed" if self.code is None else f"exit {self.code}"
+        ending = f"timed out after {self.seconds:g} s and was killed" if self.code is None else f"exit {self.code}"
         return self.output(limit) if self.ok else f"{self.output(limit).rstrip()}\n[{ending}]{self.hint}".lstrip("\n")
 
 
@@ -85,7 +88,7 @@ class Shell:
                     code = _follow(process, capture, began + seconds, stop)
                 finally:
                     self._end(process, owner)
-        ran = Ran(code, log, time.monotonic() - began)
+        ran = Ran(code, log, seconds if code is None else time.monotonic() - began)
         withheld = os.environ.keys() - variables.keys() - set(environment.USERS_ENVIRONMENT)
         return ran if ran.ok else ran._replace(hint=policy.hint(ran.output(), rules, sorted(withheld)))
 
@@ -121,12 +124,28 @@ class Shell:
         )
 
     def _end(self, process: subprocess.Popen[bytes], owner: str) -> None:
-        if process.poll() is None:
+        if running := process.poll() is None:
             processes.end(processes.family(process.pid))
-        if not self.confined:  # the sandbox takes all with it by itself
+        if running or not self.confined:  # a sandbox that ends by itself takes all with it
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
             processes.sweep(owner)
+            processes.end([each for pid in _writers(process) for each in processes.family(pid)])
+
+
+def _writers(process: subprocess.Popen[bytes]) -> set[int]:
+    """Whoever still prints to a command's pipe came from it, even with its session and its environment gone."""
+    assert process.stdout
+    pipe, found = process.stdout.fileno(), set[int]()
+    hung_up = select.poll()
+    hung_up.register(pipe, select.POLLHUP)
+    if not hung_up.poll(0):
+        name = f"pipe:[{os.fstat(pipe).st_ino}]"
+        for pid, descriptor in itertools.product(psutil.pids(), (1, 2)):
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/fd/{descriptor}") == name:
+                    found.add(pid)
+    return found - {os.getpid()}
 
 
 def _follow(process: subprocess.Popen[bytes], capture: Capture, deadline: float, stop: Stop) -> int | None:
