@@ -1,11 +1,11 @@
-"""Summarises a conversation that has outgrown its context."""
+"""Starts a conversation that has outgrown its context afresh, from a summary."""
 
 import json
 from collections.abc import Sequence
 
 from swarm.agent.model import Model
-from swarm.agent.transcript import BYTES_PER_TOKEN
-from swarm.agent.types import Block, Message, Prompt, TooLong
+from swarm.agent.transcript import BYTES_PER_TOKEN, Transcript
+from swarm.agent.types import Block, Message, Prompt, Rejected, TooLong
 from swarm.text import clip, tagged
 
 SYSTEM = "You write hand-over notes for a coding agent whose conversation has grown too long to keep."
@@ -17,30 +17,49 @@ files as they are now, and your notes. Write those notes, without repeating the 
 - what was tried and failed, and why;
 - what remains, and the very next step."""
 NO_SUMMARY = "No summary could be made. Look at the files, and at `git diff`, to see where the work stands."
-SMALLEST_RECORD = 2000
+SMALLEST_RECORD = 2000  # characters, as are the next two
+LONGEST_PART, SHORTEST_PART = 8000, 200
 
 
-def summarise(model: Model, messages: Sequence[Message]) -> str:
+def compact(model: Model, transcript: Transcript, opening: list[str], squeeze: int) -> None:
+    """`squeeze` divides the room for all but the opening, where a restart has already proved too long."""
+    room = model.client.context_tokens * BYTES_PER_TOKEN // squeeze
+    summary = clip(_summarise(model, transcript.messages, room // 2), room // 5) or NO_SUMMARY
+    notes = tagged("swarm_summary", f"Your conversation was restarted to free its context. Your notes:\n\n{summary}")
+    # What the model was told, and has not yet acted on, must not depend on a summary.
+    transcript.start_afresh(*opening, notes, *_fitted(transcript.unseen, room // 3))
+
+
+def _summarise(model: Model, messages: Sequence[Message], room: int) -> str:
     """From a shortened record, not from the conversation itself, which may no longer fit."""
-    room = model.client.context_tokens * BYTES_PER_TOKEN // 2
     while room >= SMALLEST_RECORD:
         text = f"{tagged('swarm_record', _record(messages, room))}\n\n{REQUEST}"
         try:
-            reply = model.ask(Prompt(SYSTEM, [], [{"role": "user", "content": text}]))
+            return model.ask(Prompt(SYSTEM, [], [{"role": "user", "content": text}])).text.strip()
         except TooLong:
             room = min(room, len(text)) // 2
-        else:
-            return clip(reply.text, model.client.context_tokens * BYTES_PER_TOKEN // 5) or NO_SUMMARY
-    return NO_SUMMARY
+        except Rejected:
+            break
+    return ""
+
+
+def _fitted(texts: list[str], room: int) -> list[str]:
+    """The longest are shortened first."""
+    each = room
+    while each > SHORTEST_PART and sum(min(len(text), each) for text in texts) > room:
+        each //= 2
+    return [clip(text, each) for text in texts]
 
 
 def _record(messages: Sequence[Message], room: int) -> str:
     """Tool traffic is shortened first: what was said matters more."""
     blocks = [(message["role"], block) for message in messages for block in message["content"]]
-    each = 8000
-    while len(record := "\n\n".join(filter(None, (_shown(*pair, each) for pair in blocks)))) > room and each > 200:
+    each = LONGEST_PART
+    while True:
+        record = "\n\n".join(shown for role, block in blocks if (shown := _shown(role, block, each)))
+        if len(record) <= room or each <= SHORTEST_PART:
+            return clip(record, room)
         each //= 2
-    return clip(record, room)
 
 
 def _shown(role: str, block: Block, limit: int) -> str:

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from swarm.agent import compaction
 from swarm.agent.model import Model
 from swarm.agent.transcript import Transcript, estimate
-from swarm.agent.types import Inbox, Prompt, Rejected, Result, StaleThinking, Toolbox, TooLong
+from swarm.agent.types import OUT_OF_CONTEXT, Inbox, Prompt, Rejected, Reply, Result, StaleThinking, Toolbox, TooLong
 from swarm.state.claims import Ending
-from swarm.text import tagged
 
 FULL = 0.8  # of the context; the rest is room for the reply
+WORTH_DROPPING = 0.1  # of the context
+MOST_RESTARTS = MOST_REFUSALS = 3
 # After these stop reasons no tool call may run, since it may be cut short or malformed.
 UNUSABLE = {
     "max_tokens": "Your reply hit the output limit, so nothing in it was run. Take smaller steps.",
-    "model_context_window_exceeded": "Your reply ran out of context, so nothing in it was run.",
-    "schema_enforcement_failed": "Your tool calls did not fit their schemas, so none was run. Try again.",
+    OUT_OF_CONTEXT: "Your reply ran out of context, so nothing in it was run.",
+    "schema_enforcement_failed": "Your tool calls were malformed, so none was run. Try again.",
     "refusal": "That reply was declined, so nothing in it was run.",
 }
 INTERRUPTED = (
@@ -44,6 +45,7 @@ class Conversation:
         self.transcript = transcript
         self._model, self._system, self._toolbox, self._opening, self._inbox = model, system, toolbox, opening, inbox
         self._overflowed = False
+        self._restarts = self._refusals = 0  # in a row
 
     def resume(self, *greeting: str) -> Turn:
         """Begins the conversation, or greets its new holder and answers what the last one left open."""
@@ -65,21 +67,29 @@ class Conversation:
         if self.transcript.awaits_user:
             self.transcript.tell(nudge)
         try:
-            reply = self._model.ask(Prompt(self._system, self._toolbox.specs, self.transcript.messages))
+            reply = self._ask()
         except TooLong:
-            if len(self.transcript.messages) == 1:
+            if not self.transcript.replies:
                 raise Rejected("its first message alone is too long for the model's context") from None
             return self._compact()
-        except StaleThinking:
-            self.transcript.drop_thinking()
-            reply = self._model.ask(Prompt(self._system, self._toolbox.specs, self.transcript.messages))
         self.transcript.add_reply(reply, unusable=UNUSABLE.get(reply.stop_reason, ""))
-        self._overflowed = reply.stop_reason == "model_context_window_exceeded"
-        if reply.stop_reason == "refusal":
-            return Turn(ending=Ending("release", "the model declined to go on (refusal)"))
+        self._overflowed = reply.stop_reason == OUT_OF_CONTEXT
+        self._restarts = self._restarts if self._overflowed else 0
+        self._refusals = self._refusals + 1 if reply.stop_reason == "refusal" else 0
+        if self._refusals >= MOST_REFUSALS:
+            return Turn(ending=Ending("fail", f"the model declined to go on, {MOST_REFUSALS} times (refusal)"))
         if self.transcript.awaits_user:
             return Turn(ended=reply.stop_reason != "pause_turn")
         return self._run_tools()
+
+    def _ask(self) -> Reply:
+        try:
+            return self._model.ask(Prompt(self._system, self._toolbox.specs, self.transcript.messages))
+        except StaleThinking:
+            if not self.transcript.has_thinking:
+                raise
+        self.transcript.drop_thinking()
+        return self._ask()
 
     def _run_tools(self) -> Turn:
         ending = None
@@ -96,20 +106,14 @@ class Conversation:
             self._inbox.mark_read([note.id for note in notes])
 
     def _is_full(self) -> bool:
-        crowded = self.transcript.tokens > FULL * self._model.client.context_tokens
-        return self._overflowed or (crowded and len(self.transcript.messages) > 1)
+        """A restart keeps the first message, so it is of no use until there is something else to drop."""
+        context, messages = self._model.client.context_tokens, self.transcript.messages
+        crowded = self.transcript.tokens > FULL * context
+        return self._overflowed or (crowded and estimate(messages[1:]) > WORTH_DROPPING * context)
 
     def _compact(self) -> Turn:
-        messages = self.transcript.messages
-        summary = compaction.summarise(self._model, messages)
-        # What the model was told, and has not yet seen, must not depend on a summary.
-        unseen = [block["text"] for block in messages[-1]["content"] if block["type"] == "text"]
-        unseen = [text for text in unseen if text.startswith(("<swarm_message", "<task_notification"))]
-        if messages[-1]["role"] != "user" or estimate(unseen) > self._model.client.context_tokens / 3:
-            unseen = []
-        notes = tagged(
-            "swarm_summary", f"Your conversation was restarted to free its context. Your notes:\n\n{summary}"
-        )
-        self.transcript.start_afresh(*self._opening(), notes, *unseen)
-        self._overflowed = False
+        if self._restarts >= MOST_RESTARTS:
+            return Turn(ending=Ending("fail", "it does not fit the model's context, even after compaction"))
+        compaction.compact(self._model, self.transcript, self._opening(), squeeze=4**self._restarts)
+        self._overflowed, self._restarts = False, self._restarts + 1
         return Turn()

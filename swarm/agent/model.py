@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from swarm.agent.meter import Meter
@@ -17,24 +18,37 @@ if TYPE_CHECKING:
     from swarm.agent.client import Client
 
 FIRST_PAUSE, GROWTH, LONGEST_PAUSE = 0.25, 1.6, 30
+MOST_JITTER = 5
+LOOK_SECONDS = 0.5  # while waiting, at the budget and at a halt
 NEVER_REACHED_SECONDS = 45  # an endpoint that has not answered once is more likely wrong than down
+
+
+@dataclass
+class Outage:
+    """The failures of one request."""
+
+    trouble: Trouble  # the latest
+    others_calls: int  # how many the rest of the team had made when it began
+    began: float = field(default_factory=time.monotonic)
+    pause: float = FIRST_PAUSE
+    until: float = 0
 
 
 class Model:
     def __init__(self, client: "Client", meter: Meter, heart: Pulse, stop: Stop) -> None:
         self.client, self.meter, self._heart, self._stop = client, meter, heart, stop
+        self._own_calls = 0
 
     def ask(self, prompt: Prompt) -> Reply:
-        first_failure, pause = None, FIRST_PAUSE
+        outage = None
         while True:
-            self._wait_for_the_team()
+            self._wait(outage)
             try:
                 return self._call(prompt)
             except Trouble as trouble:
-                first_failure = first_failure or time.monotonic()
-                self._give_up_if_hopeless(trouble, time.monotonic() - first_failure)
-                self._pause_the_team(str(trouble), max(trouble.retry_after, pause))
-                pause = min(pause * GROWTH, LONGEST_PAUSE)
+                outage = outage or Outage(trouble, self._others_calls())
+                outage.trouble = trouble
+                self._back_off(outage)
 
     def _call(self, prompt: Prompt) -> Reply:
         """In a thread that can be abandoned, since a socket that hangs cannot be interrupted."""
@@ -63,24 +77,43 @@ class Model:
                 if whole or billed.total:
                     cost = cost_of(billed, price_of(self.client.model, self.meter.settings))
                     self.meter.record(self.client.model, billed, cost, time.monotonic() - began, whole=whole)
+                    self._own_calls += 1
 
-    def _wait_for_the_team(self) -> None:
+    def _back_off(self, outage: Outage) -> None:
+        """If others have got through meanwhile, the fault may be this request's own, and must not hold them up."""
+        now, asked = time.time(), outage.trouble.retry_after
+        outage.until = now + max(asked, outage.pause)
+        team_until = now + max(asked, FIRST_PAUSE) if self._others_calls() > outage.others_calls else outage.until
+        outage.pause = min(outage.pause * GROWTH, LONGEST_PAUSE)
+        with self.meter.board.change(sync=False) as change:
+            if team_until > change.state.run.paused_until:
+                change.put("paused", "run", paused_until=team_until, pause=str(outage.trouble))
+
+    def _wait(self, outage: Outage | None) -> None:
+        """Returns once a call may be made."""
+        self._check(outage)
+        while True:
+            run = self.meter.board.run
+            until = max(run.paused_until, outage.until if outage else 0)
+            if (left := until - time.time()) <= 0:
+                return
+            until += random.uniform(0, min(0.2 + left / 5, MOST_JITTER))  # so that the team does not come back as one
+            with self._heart.doing(pulse.WAITING, str(outage.trouble) if outage else run.pause):
+                while (left := until - time.time()) > 0:
+                    self._stop.sleep(min(left, LOOK_SECONDS))
+                    self._check(outage)
+
+    def _check(self, outage: Outage | None) -> None:
         self._stop.check()
         self.meter.allow()
-        while (left := (run := self.meter.board.run).paused_until - time.time()) > 0:
-            with self._heart.doing(pulse.WAITING, run.pause):
-                # Jitter, so that the team does not come back as one.
-                self._stop.sleep(left * random.uniform(1, 1.2) + random.uniform(0, 0.2))
-            self.meter.allow()
-
-    def _pause_the_team(self, why: str, seconds: float) -> None:
-        with self.meter.board.change(sync=False) as change:
-            if (until := time.time() + seconds) > change.state.run.paused_until:
-                change.put("paused", "run", paused_until=until, pause=why)
-
-    def _give_up_if_hopeless(self, trouble: Trouble, seconds: float) -> None:
+        if outage is None:
+            return
+        trouble, seconds = outage.trouble, time.monotonic() - outage.began
         if trouble.unreachable and seconds > NEVER_REACHED_SECONDS and not self.meter.board.run.calls:
             raise Halted(f"No call has been answered: {trouble}.", "Check the network and ANTHROPIC_BASE_URL.")
         if seconds > self.meter.settings.outage_seconds:
             cause = f"No call got through for {seconds:.0f} s (outage_seconds): {trouble}."
             raise Halted(cause, "All work is kept. Run `swarm start` when the provider is back.", exit_code=1)
+
+    def _others_calls(self) -> int:
+        return self.meter.board.run.calls - self._own_calls

@@ -27,6 +27,7 @@ class Transcript:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.messages: list[Message] = []
         self.delivered: set[str] = set()  # the ids of the notes that it holds
+        self.unseen: list[str] = []  # the texts of those that no usable reply has followed yet
         self.replies = 0
         self.tokens = 0  # the provider's last count, plus an estimate of what came since
         self._log = reader(path)
@@ -49,6 +50,10 @@ class Transcript:
         spoken = next((message for message in reversed(self.messages) if message["role"] == "assistant"), None)
         return "\n".join(block["text"] for block in spoken["content"] if block["type"] == "text") if spoken else ""
 
+    @property
+    def has_thinking(self) -> bool:
+        return any(block["type"] in THINKING for message in self.messages for block in message["content"])
+
     def tell(self, *texts: str, notes: Sequence[str] = ()) -> None:
         self._append(user=_texts(texts), notes=notes)
 
@@ -58,7 +63,7 @@ class Transcript:
     def add_reply(self, reply: Reply, *, unusable: str = "") -> None:
         """The calls of an `unusable` reply are answered in the same line, so that no kill can make them run."""
         blocks = reply.blocks
-        if all(block["type"] in THINKING for block in blocks):
+        if not blocks or blocks[-1]["type"] in THINKING:  # a message may be neither empty nor end in thinking
             blocks = [*blocks, {"type": "text", "text": "(no reply)"}]
         calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
         answers = [_result(call, Result(unusable, failed=True)) for call in calls] or _texts([unusable])
@@ -89,13 +94,17 @@ class Transcript:
             self.messages.append({"role": "assistant", "content": blocks})
             self.tokens = line.get("tokens") or self.tokens + estimate(blocks)
             self.replies += 1
+            if not line.get("user"):
+                self.unseen = []
         if blocks := line.get("user"):
             if not self.messages or self.messages[-1]["role"] != "user":
                 self.messages.append({"role": "user", "content": []})
             content = [*self.messages[-1]["content"], *blocks]
             self.messages[-1]["content"] = sorted(content, key=lambda block: block["type"] != "tool_result")
             self.tokens += estimate(blocks)
-        self.delivered.update(line.get("notes", ()))
+        if notes := line.get("notes"):
+            self.delivered.update(notes)
+            self.unseen += [block["text"] for block in line.get("user", ())]
 
 
 def estimate(value: object) -> int:

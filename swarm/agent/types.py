@@ -9,6 +9,8 @@ from swarm.state.claims import Ending
 
 Block = dict[str, Any]  # as the Messages API spells it
 Message = dict[str, Any]
+OUT_OF_CONTEXT = "model_context_window_exceeded"
+CUT_SHORT = ("max_tokens", OUT_OF_CONTEXT, "refusal")  # stop reasons that can come in the middle of a block
 
 
 class Prompt(NamedTuple):
@@ -90,7 +92,10 @@ class Rejected(Exception):
 
 
 class TooLong(Rejected):
-    pass
+    def __init__(self, why: str, limit: int | None = None) -> None:
+        """`limit` is the model's context in tokens, if the server named it."""
+        super().__init__(why)
+        self.limit = limit
 
 
 class StaleThinking(Rejected):
