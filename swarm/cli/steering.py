@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from swarm.api import RequestView
+from swarm.api import Swarm
 from swarm.cli import show
 from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say, say_json
 
@@ -22,8 +22,13 @@ def send(
     json: Json = False,
 ) -> None:
     """Send mail to a teammate, the lead, or whoever holds a task."""
-    name = opened(context).send(to, text)
-    say_json({"to": name}) if json else say(f"Sent to {name}.")
+    swarm = opened(context)
+    name = swarm.send(to, text)
+    if json:
+        say_json({"to": name})
+    else:
+        say(f"Sent to {name}.")
+        _say_if_not_running(swarm)
 
 
 @app.command(epilog=example("swarm requests"))
@@ -36,13 +41,13 @@ def requests(context: typer.Context, json: Json = False) -> None:
 @app.command(epilog=example("swarm approve REQ-001"))
 def approve(context: typer.Context, request: RequestId, feedback: Feedback = "", json: Json = False) -> None:
     """Approve a plan."""
-    _report(opened(context).answer(request, approve=True, feedback=feedback), json)
+    _answer(opened(context), request, True, feedback, json)
 
 
 @app.command(epilog=example('swarm reject REQ-001 --feedback "Leave the schema alone"'))
-def reject(context: typer.Context, request: RequestId, feedback: Feedback = "", json: Json = False) -> None:
+def reject(context: typer.Context, request: RequestId, feedback: Feedback, json: Json = False) -> None:
     """Reject a plan. The teammate makes a new one."""
-    _report(opened(context).answer(request, approve=False, feedback=feedback), json)
+    _answer(opened(context), request, False, feedback, json)
 
 
 @app.command(epilog=example("swarm undo 3"))
@@ -60,5 +65,15 @@ def undo(
     say_json({"id": name, "commit": commit}) if json else say(f"{name} is undone by {commit[:8]}, and cancelled.")
 
 
-def _report(request: RequestView, json: bool) -> None:
-    say_json(request) if json else say(show.request(request, in_full=True))
+def _answer(swarm: Swarm, request: str, approve: bool, feedback: str, json: bool) -> None:
+    answered = swarm.answer(request, approve=approve, feedback=feedback)
+    if json:
+        say_json(answered)
+    else:
+        say(show.request(answered, in_full=True))
+        _say_if_not_running(swarm)
+
+
+def _say_if_not_running(swarm: Swarm) -> None:
+    if not swarm.status()["running"]:
+        say("No run is going, so this waits for the next `swarm start`.")

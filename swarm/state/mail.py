@@ -6,7 +6,7 @@ from swarm.errors import SwarmError
 from swarm.state.board import Board, Change, task_id
 from swarm.state.fold import State
 from swarm.state.records import LEAD, USER, Mail
-from swarm.text import require
+from swarm.text import one_line, require
 
 MAX_TEXT = 16_000
 
@@ -40,7 +40,7 @@ def mark_read(board: Board, ids: Collection[str]) -> None:
 
 def forward(change: Change, old: str, new: str) -> None:
     for message in unread(change.state, old):
-        change.put("forwarded", "mail", message.id, to=new)
+        change.put("forwarded", "mail", message.id, to=new, meant_for=message.meant_for or old)
 
 
 def withdraw(change: Change, about: str) -> None:
@@ -51,15 +51,17 @@ def withdraw(change: Change, about: str) -> None:
 
 def _address(state: State, sender: str, to: str, members: list[str]) -> str:
     name = to.strip().lower()
-    others = [LEAD, *([USER] if sender != USER else []), *(member for member in members if member != LEAD)]
+    others = [each for each in dict.fromkeys([LEAD, USER, *members]) if each != sender]
     if name == sender:
         raise SwarmError("That would be a message to yourself.", "Name somebody else.")
+    if name == LEAD and not state.run.has_lead and state.run.ended is None:
+        raise SwarmError("This run has no lead.", "Write to a task, such as TASK-001.")
     if name in others:
         return name
     who = f"Write to {', '.join(others)}, or an unfinished task such as TASK-001."
     task = state.tasks.get(task_id(to) or "")
     if task is None:
-        raise SwarmError(f"Nobody called `{to}` is here.", who)
+        raise SwarmError(f"Nobody called `{one_line(to, 60)}` is here.", who)
     if task.state in ("completed", "cancelled"):
         raise SwarmError(f"{task.id} is {task.state}, so nobody would read that.", who)
     return task.id

@@ -32,7 +32,7 @@ class Task(NamedTuple):
 
     state: TaskState = "pending"
     reason: str | None = None
-    held: bool = False  # something that only the user can move is in its way
+    held: bool = False  # something that only the user or the lead can move is in its way
     owner: str | None = None
     claim: int = 0
     plan: str | None = None  # once approved
@@ -95,6 +95,7 @@ class Mail(NamedTuple):
     to: str = ""
     text: str = ""
     about: str | None = None  # a task or request whose end makes it pointless
+    meant_for: str | None = None  # who was gone before reading it
 
 
 class Request(NamedTuple):
@@ -128,6 +129,8 @@ class Run(NamedTuple):
     cost: float | None = 0.0
     budget_used: float = 0.0  # the part of the cost that is known
     calls: int = 0
+    tasks_before: int = 0  # how many the board had when the run began
+    lead_wakings: int = 0  # since the lead last finished a turn
 
     stop: Literal["", "soon", "now"] = ""
     halt: str | None = None  # why no more work may begin

@@ -9,7 +9,7 @@ from swarm.state import mail
 from swarm.state.board import Board, Change
 from swarm.state.fold import State
 from swarm.state.records import USER, Request, RequestState
-from swarm.text import require
+from swarm.text import one_line, require
 
 MAX_TEXT = 16_000
 PLAN, SHUTDOWN = "plan", "shutdown"
@@ -49,7 +49,8 @@ def ask(
 
 
 def respond(board: Board, name: str, kind: str, responder: str, approve: bool, feedback: str = "") -> Request:
-    """Only the right id, kind and responder settle a request. The same answer again changes nothing."""
+    """Only the right id, kind and responder settle a request. The same answer again changes nothing, and any other
+    that comes late is refused."""
     require("feedback", feedback, MAX_TEXT, empty=True)
     verdict: RequestState = "approved" if approve else "rejected"
     with board.change() as change:
@@ -62,6 +63,8 @@ def respond(board: Board, name: str, kind: str, responder: str, approve: bool, f
             return request
         if state_of(request) != "pending":
             raise SwarmError(f"Too late: {request.id} is already {state_of(request)}.", "Nothing was changed.")
+        if not approve and not feedback.strip():
+            raise SwarmError("A rejection needs feedback.", "Say what should be done instead.")
         _settle(change, request, verdict, feedback)
         if approve:
             PROTOCOLS[kind](change, request)
@@ -72,7 +75,7 @@ def find(state: State, name: str) -> Request:
     match = re.fullmatch(r"(?:req-?)?([0-9]{1,9})", name.strip(), re.IGNORECASE)
     if match and (request := state.requests.get(f"REQ-{int(match[1]):03}")):
         return request
-    raise SwarmError(f"There is no request `{name}`.", "`swarm requests` lists them.")
+    raise SwarmError(f"There is no request `{one_line(name, 60)}`.", "`swarm requests` lists them.")
 
 
 def state_of(request: Request) -> RequestState:
@@ -95,11 +98,11 @@ def expire_overdue(board: Board) -> None:
             _settle(change, request, "expired", "nobody answered in time")
 
 
-def withdraw(change: Change, subject: str) -> None:
+def withdraw(change: Change, subject: str, why: str = "no longer needed") -> None:
     """Expires what was asked about a task, or of a teammate, that is gone."""
     for request in change.state.requests.values():
         if request.state == "pending" and (request.task == subject or (request.task is None and request.to == subject)):
-            _settle(change, request, "expired", "no longer needed")
+            _settle(change, request, "expired", why)
 
 
 def _overdue(state: State) -> list[Request]:

@@ -3,12 +3,14 @@
 from swarm.errors import SwarmError
 from swarm.state import mail, requests
 from swarm.state.board import Board
-from swarm.state.records import LEAD, USER, Member, Run
+from swarm.state.fold import State
+from swarm.state.records import LEAD, OPEN, USER, Member, Run
+from swarm.text import one_line
 
 
 def begin(board: Board, run: Run) -> None:
     with board.change() as change:
-        change.put("run_began", "run", **run._asdict())
+        change.put("run_began", "run", **run._replace(tasks_before=len(change.state.tasks))._asdict())
         for task in change.state.having("pending", "submitted"):
             if task.held:  # the user may have moved the obstacle since
                 change.put("freed", "tasks", task.id, held=False, reason=None)
@@ -39,13 +41,13 @@ def set_reading_mail(board: Board, name: str, reading: bool) -> None:
 
 
 def leave(board: Board, name: str, task: str | None = None) -> None:
-    """A teammate's unread mail goes to the task that it last held, or else to the lead."""
+    """`task` is the one that it leaves unfinished."""
     with board.change(sync=False) as change:
         if name in change.state.members:
             change.drop("left", "members", name)
-            requests.withdraw(change, name)
+            requests.withdraw(change, name, f"{name} was gone before it answered")
             if name != LEAD:
-                mail.forward(change, name, task or LEAD)
+                mail.forward(change, name, _heir(change.state, task))
 
 
 def ask_to_leave(board: Board, sender: str, name: str, seconds: float) -> str:
@@ -53,7 +55,14 @@ def ask_to_leave(board: Board, sender: str, name: str, seconds: float) -> str:
     with board.change() as change:
         if name not in change.state.members:
             here = ", ".join(member for member in change.state.members if member != LEAD) or "nobody"
-            raise SwarmError(f"No teammate called `{name}` is here.", f"Here now: {here}.")
+            raise SwarmError(f"No teammate called `{one_line(name, 60)}` is here.", f"Here now: {here}.")
         if asked := requests.pending(change.state, requests.SHUTDOWN, name):
             return asked[0].id
         return requests.ask(change, requests.SHUTDOWN, sender, name, "Save your work and leave.", seconds)
+
+
+def _heir(state: State, task: str | None) -> str:
+    """Who gets the mail that a teammate leaves unread."""
+    if task and state.tasks[task].state in (*OPEN, "failed"):
+        return task
+    return LEAD if state.run.has_lead else USER

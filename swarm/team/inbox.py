@@ -6,14 +6,17 @@ from swarm import globs
 from swarm.agent.types import Note
 from swarm.project import Project
 from swarm.state import mail
-from swarm.state.records import SWARM, Mail
+from swarm.state.records import SWARM, Mail, Task
 from swarm.text import listing, tagged
 from swarm.tools.jobs import Jobs
+from swarm.workspace.git import GitError
 from swarm.workspace.worktree import Worktree
 
 
-def shown(sender: str, text: str) -> str:
-    return tagged("swarm_message", text, f'from="{sender}"')
+def shown(sender: str, text: str, **facts: str | None) -> str:
+    """Only code writes the attributes, and the text cannot close the tag, so a message cannot lie about either."""
+    attributes = (f'{name}="{value}"' for name, value in {"from": sender, **facts}.items() if value)
+    return tagged("swarm_message", text, " ".join(attributes))
 
 
 class Mailbox:
@@ -21,7 +24,10 @@ class Mailbox:
         self._board, self._addresses = project.board, addresses
 
     def unread(self) -> list[Note]:
-        return [Note(message.id, shown(message.sender, message.text)) for message in self.messages()]
+        return [
+            Note(each.id, shown(each.sender, each.text, about=each.about, forwarded_from=each.meant_for))
+            for each in self.messages()
+        ]
 
     def mark_read(self, ids: Collection[str]) -> None:
         mail.mark_read(self._board, ids)
@@ -38,6 +44,7 @@ class TaskInbox(Mailbox):
         self._news: dict[str, Note] = {}
         with project.board.read() as state:
             self._landings_seen = len(state.landed)
+        self._landed = _landed_since_base(project, task)  # those not yet compared with this task's files
 
     def unread(self) -> list[Note]:
         self._look_at_landings()
@@ -53,16 +60,31 @@ class TaskInbox(Mailbox):
         """News rides along with a call that is made anyway, and never causes one."""
         with self._board.read() as state:
             task = state.tasks[self._task]
-            landed = [state.tasks[name] for name in state.landed[self._landings_seen :]]
+            self._landed += [state.tasks[name] for name in state.landed[self._landings_seen :]]
             self._landings_seen = len(state.landed)
-        if not landed or not task.base or not self._worktree.exists():
+        if not self._landed or not task.base or not self._worktree.exists():
             return
-        touched = self._worktree.touched(task.base)
-        for other in landed:
-            if shared := [path for path in other.changed if path in touched or globs.matches(path, task.files)]:
+        try:
+            touched = self._worktree.touched(task.base)
+        except GitError:  # as when a job removes a file under git's eyes; the next call looks again
+            return
+        for other in self._landed:
+            shared = [path for path in other.changed if path in touched or globs.matches(path, task.files)]
+            if shared and other.commit:
                 text = (
                     f"{other.id} ({other.title}) has landed, and changed {listing(shared, 5)}, which you are working "
-                    f"on too. `git show --first-parent {(other.commit or '')[:12]}` shows how. Keep your change "
+                    f"on too. `git show --first-parent {other.commit[:12]}` shows how. Keep your change "
                     "compatible with it; swarm does the merging."
                 )
-                self._news[other.id] = Note(other.id, shown(SWARM, text))
+                self._news[other.commit] = Note(other.commit, shown(SWARM, text))
+        self._landed = []
+
+
+def _landed_since_base(project: Project, name: str) -> list[Task]:
+    """What landed while the task was in other hands, or in none. The transcript knows which of them it was told of."""
+    task = project.board.task(name)
+    if task.head == task.base or not (tip := project.repo.tip(project.board.run.target or "")):
+        return []
+    commits = set(project.repo.git("rev-list", "--first-parent", f"{task.base}..{tip}").split())
+    with project.board.read() as state:
+        return [other for other in state.having("completed") if other.commit in commits]

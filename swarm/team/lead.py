@@ -5,18 +5,20 @@ import dataclasses
 from swarm.agent.conversation import Conversation
 from swarm.agent.transcript import Transcript
 from swarm.agent.types import Rejected
-from swarm.errors import SwarmError, Unfinished
-from swarm.state import goals, mail, requests
+from swarm.errors import Unfinished
+from swarm.state import goals, requests
 from swarm.state.records import LEAD, SWARM
 from swarm.team import briefs, prompts
 from swarm.team.builtin import TEAM_TOOLS
-from swarm.team.inbox import Mailbox
+from swarm.team.inbox import Mailbox, shown
 from swarm.team.seat import Seat
-from swarm.text import clip
+from swarm.text import clip, listing
 from swarm.tools import kits, leading, roles
 from swarm.tools.dispatcher import Dispatcher
 
 MAX_CALLS = 60  # each time that it is woken
+MAX_OUTCOMES = 30_000  # characters
+LAST_LOOK = "last-look"  # the id under which the transcript remembers that it was asked for
 TOOLS = kits.of_role(roles.BUILT_IN["researcher"]) | {
     tool.name: tool for tool in (*TEAM_TOOLS, leading.create_task, leading.review_plan, leading.request_shutdown)
 }
@@ -28,74 +30,61 @@ class Lead:
         self._mailbox = Mailbox(seat.project, LEAD)
 
     def live(self) -> None:
-        while name := self._wake():
-            tip = self._project.repo.tip(self._seat.run.target or "")
-            if tip is None:
-                raise SwarmError(f"The branch {self._seat.run.target} is gone.", "Bring it back.")
-            self._seat.worktree.check_out(tip)
-            self._sleep(name, self.attend(name, tip))
+        self._seat.stop.check()
+        while name := goals.wake_lead(self._board):
+            try:
+                words = self._attend(name)
+            except Rejected as error:
+                cause = f"The provider rejected the lead's request: {error}"
+                raise Unfinished(cause, "Try another --lead-model.") from None
+            goals.rest_lead(self._board, name, words)
+            self._seat.stop.check()
 
-    def attend(self, name: str, tip: str) -> str:
+    def _attend(self, name: str) -> str:
         """Goes on with a goal's conversation until the turn ends. Gives the lead's last words."""
-        seat = self._seat
-        context = seat.context(self._project.folder(name), seat.settings.lead_model, seat.stop)
-        context = dataclasses.replace(context, tools=TOOLS, read_only=True, inbox=self._mailbox)
-        transcript = Transcript(context.folder.transcript)
-
-        def opening() -> list[str]:
-            with self._board.read() as state:
-                goal = state.goals.get(name)
-            return [briefs.of_goal(self._project, goal, tip), briefs.own_roles(self._project)]
-
-        conversation = Conversation(
-            transcript, context.model(), prompts.LEAD, Dispatcher(context), opening, self._mailbox
-        )
+        conversation = self._conversation(name)
+        transcript, reminded = conversation.transcript, False
         conversation.resume()
-        ended, reminded = transcript.awaits_user, False
+        if LAST_LOOK not in transcript.delivered and (text := self._last_look(name)):
+            transcript.tell(shown(SWARM, text), notes=[LAST_LOOK])
+        ended = transcript.awaits_user
         for _ in range(MAX_CALLS):
             if ended and not self._mailbox.unread():
                 if reminded or not (waiting := self._unanswered()):
                     break
                 reminded = True
                 transcript.tell(prompts.UNANSWERED.format(ids=", ".join(waiting)))
-            try:
-                turn = conversation.step()
-            except Rejected as error:
-                raise Unfinished(
-                    f"The provider rejected the lead's request: {error}", "Try another --lead-model."
-                ) from None
+            turn = conversation.step()
             if turn.ending:
                 return turn.ending.text
             ended = turn.ended
         return transcript.last_words if ended else f"The lead stopped after {MAX_CALLS} calls, without finishing."
 
+    def _conversation(self, name: str) -> Conversation:
+        seat, tip = self._seat, self._seat.look_at_target()
+        context = seat.context(self._project.folder(name), seat.settings.lead_model, seat.stop)
+        context = dataclasses.replace(context, tools=TOOLS, read_only=True, inbox=self._mailbox)
+
+        def opening() -> list[str]:
+            with self._board.read() as state:
+                goal = state.goals.get(name)
+            return [briefs.of_goal(self._project, goal, tip), briefs.own_roles(self._project)]
+
+        transcript = Transcript(context.folder.transcript)
+        return Conversation(transcript, context.model(), prompts.LEAD, Dispatcher(context), opening, self._mailbox)
+
+    def _last_look(self, name: str) -> str | None:
+        with self._board.read() as state:
+            if name not in state.goals or state.goals[name].state != "reviewing":
+                return None
+            replaced = {task.replaces for task in state.tasks.values()}
+            ours = [task for task in state.tasks.values() if goals.goal_of(state, task) == name]
+        outcomes = clip(briefs.outcomes([task for task in ours if task.state == "completed"]), MAX_OUTCOMES)
+        if dropped := [task for task in ours if task.state == "cancelled" and task.id not in replaced]:
+            titles = listing([f"{task.id} ({task.title})" for task in dropped], 20)
+            outcomes += f"\n\nThe user cancelled these, so do not bring them back: {titles}"
+        return prompts.LAST_LOOK.format(tasks=outcomes)
+
     def _unanswered(self) -> list[str]:
         with self._board.read() as state:
             return [request.id for request in requests.pending(state, requests.PLAN, LEAD)]
-
-    def _wake(self) -> str | None:
-        self._seat.stop.check()
-        with self._board.change() as change:
-            state = change.state
-            if (name := goals.duty(state)) is None:
-                return None
-            change.put("lead_woke", "totals", lead_awake=name)
-            if (goal := state.goals.get(name)) and goals.awaits_review(state, goal) and state.run.command == "start":
-                landed = briefs.outcomes([task for task in state.having("completed") if task.goal == name])
-                change.put("last_look", "goals", name, state="reviewing")
-                mail.post(change, SWARM, LEAD, prompts.LAST_LOOK.format(tasks=clip(landed, 30_000)))
-        return name
-
-    def _sleep(self, name: str, words: str) -> None:
-        words = clip(words, mail.MAX_TEXT)
-        with self._board.change() as change:
-            change.put("lead_slept", "totals", lead_awake=None)
-            change.note("lead_said", text=words)
-            goal = change.state.goals.get(name)
-            if goal and goal.state == "planning":
-                planned = sum(task.goal == name for task in change.state.tasks.values())
-                change.put(
-                    "planned", "goals", name, state="planned" if planned else "done", planned=planned, answer=words
-                )
-            elif goal and goal.state == "reviewing":
-                change.put("reviewed", "goals", name, state="done", answer=words)

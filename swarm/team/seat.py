@@ -66,6 +66,15 @@ class Seat:
             elif self._watched and not self._watched[0].holds(state):
                 self._watched[1].set("the task was taken away")
 
+    def look_at_target(self) -> str:
+        """Shows the target in the worktree, for a conversation that serves no task. Gives its tip."""
+        tip = self.project.repo.tip(self.run.target or "")
+        if tip is None:
+            raise SwarmError(f"The branch {self.run.target} is gone.", "Bring it back, or start again on another.")
+        with self.heart.doing(pulse.TOOL, "readying the worktree"):
+            self.worktree.check_out(tip)
+        return tip
+
     def shell(self, folder: Folder) -> Shell:
         return self.project.shell(self.worktree, f"{self.run.id}/{self.name}", folder)
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-from swarm.state import drafts, requests, runs
+from swarm.state import drafts, goals, mail, requests, runs
+from swarm.state.board import find_task
 from swarm.state.drafts import Draft
+from swarm.state.fold import State
 from swarm.state.records import LEAD
 from swarm.tools import roles
 from swarm.tools.base import Context, Effect, ToolError, tool
 
 MOST_PLANNED = 100
-MOST_ADDED_LATER = 10  # to one goal, once it is planned
+MOST_ADDED_LATER = 10  # to one goal, in one run, once it is planned
 
 
-@tool(Effect.TALKS)
+@tool(Effect.TALKS, repeatable=True)
 def create_task(
     context: Context,
     title: str,
@@ -31,18 +33,41 @@ def create_task(
     task is done. `files` are the paths or globs that it will change. Set `may_drop_tests` only if it must remove or
     rename existing tests. `replaces` names a failed task: that is cancelled, and what waited on it waits on this
     one; to split it, name it in each part."""
-    board = context.project.board
+    board, goal = context.project.board, context.folder.owner
     if role:
         roles.find(context.project.settings, role)
+    key = key or context.call_id  # by its key, a call that is made again after a kill finds the task that it made
     with board.read() as state:
-        goal = state.goals.get(context.folder.owner)
-        ours = [task for task in state.tasks.values() if task.goal == context.folder.owner and not task.replaces]
-    planning = goal is not None and goal.state == "planning"
-    allowed = MOST_PLANNED if planning else (goal.planned if goal else 0) + MOST_ADDED_LATER
-    if len(ours) >= allowed and not replaces:  # replacements have bounds of their own
-        raise ToolError("You may add no more tasks for this goal.", "Tell the user what remains, and end your turn.")
+        keyed = {task.key: task for task in state.tasks.values() if task.key and task.goal == goal}
+        if key in keyed and (keyed[key].title, keyed[key].body) == (" ".join(title.split()), body):
+            return f"Created {keyed[key].id}."
+        failed = (keyed.get(replaces) or find_task(state, replaces)) if replaces else None
+        if failed is None:  # replacements have bounds of their own
+            _require_room(state, goal)
+        for earlier in (keyed.get(name) or find_task(state, name) for name in after if name):
+            if earlier.state == "cancelled" or earlier is failed:
+                raise ToolError(
+                    f"{earlier.id} will never land, so nothing can come after it.", "Take it out of `after`."
+                )
     draft = Draft(title, body, after, accept, files, role, may_drop_tests, key=key)
-    return f"Created {drafts.add(board, [draft], goal=context.folder.owner, replaces=replaces)[0]}."
+    (new,) = drafts.add(board, [draft], goal=goal, replaces=failed.id if failed else None)
+    if failed:
+        with board.change() as change:
+            goals.hold_waiters(change, failed.id)
+            mail.forward(change, failed.id, new)
+    return f"Created {new}."
+
+
+def _require_room(state: State, name: str) -> None:
+    goal = state.goals.get(name)
+    ours = [task for task in state.tasks.values() if task.goal == name]
+    if goal and goal.state == "planning":
+        is_full = len(ours) >= MOST_PLANNED
+    else:
+        later = ours[goal.planned :] if goal else ours
+        is_full = sum(task.number > state.run.tasks_before and not task.replaces for task in later) >= MOST_ADDED_LATER
+    if is_full:
+        raise ToolError("You may add no more tasks for this goal.", "Tell the user what remains, and end your turn.")
 
 
 @tool(Effect.TALKS, repeatable=True)

@@ -1,11 +1,15 @@
 """Mail and requests."""
 
+import textwrap
+
 from swarm.agent.types import Result
 from swarm.state import mail, pulse, requests
+from swarm.state.board import Change
 from swarm.state.claims import holding
-from swarm.state.records import LEAD, SWARM, Request
+from swarm.state.fold import State
+from swarm.state.records import LEAD, Request, Task
 from swarm.text import count, one_line, quoted
-from swarm.tools.base import Context, Effect, ToolError, tool
+from swarm.tools.base import Context, Effect, tool
 from swarm.tools.board import held
 
 MOST_LISTED = 30
@@ -27,31 +31,34 @@ def check_inbox(context: Context) -> str:
 
 @tool(Effect.READS)
 def list_requests(context: Context) -> str:
-    """Lists the latest requests, for plan approval and shutdown, and where each stands."""
+    """Lists the latest requests, for plan approval and shutdown, and where each stands. Those that wait for you are
+    shown in full."""
     with context.project.board.read() as state:
         latest = list(state.requests.values())[-MOST_LISTED:]
-    lines = (
-        f"{each.id} [{requests.state_of(each)}] {each.kind} from {each.sender} to {each.to}: {one_line(each.text)}"
-        for each in latest
-    )
-    return quoted("\n".join(lines)) or "There are no requests."
+    return quoted("\n".join(_line(request, context.caller) for request in latest)) or "There are no requests."
 
 
 @tool(Effect.TALKS, repeatable=True)
 def submit_plan(context: Context, plan: str) -> str | Result:
     """Where your task says that a plan must be approved: submits it, waits, and answers with the verdict. Say which
     files you will change, how, and how you will test it."""
-    board, settings = context.project.board, context.project.settings
-    if settings.plan_approval == "off":
-        return "No approval is needed in this run. Go ahead."
-    request_id = _ask(context, plan)
+    board, judge = context.project.board, context.project.settings.plan_approval
+    with holding(board, held(context)) as (change, task):
+        request_id = _asked_already(context, change.state, plan)
+        if request_id is None:
+            requests.withdraw(change, task.id)
+            if task.plan:
+                return "This task's plan is approved already. Go ahead."
+            if judge == "off":
+                return "No approval is needed in this run. Go ahead."
+            request_id = _ask(context, change, task, plan)
 
     def verdict() -> Request | None:
         requests.expire_overdue(board)
         with board.read() as state:
             return request if (request := state.requests[request_id]).state != "pending" else None
 
-    with context.heart.doing(pulse.WAITING, f"for the {settings.plan_approval} to answer {request_id}"):
+    with context.heart.doing(pulse.WAITING, f"for the {judge} to answer {request_id}"):
         answer = board.wait(verdict, context.stop, every=0.5)
     assert answer
     feedback = f"\nFeedback: {quoted(answer.feedback)}" if answer.feedback else ""
@@ -60,20 +67,28 @@ def submit_plan(context: Context, plan: str) -> str | Result:
     return Result(f"{request_id} is {answer.state}. Submit a new plan.{feedback}", failed=True)
 
 
-def _ask(context: Context, plan: str) -> str:
-    """Opens the request, or finds the one that this very call opened before the task changed hands."""
-    settings = context.project.settings
-    with holding(context.project.board, held(context)) as (change, task):
-        for request in change.state.requests.values():
-            same = (request.task, request.call, request.to) == (task.id, context.call_id, settings.plan_approval)
-            if same and requests.state_of(request) != "expired":
+def _asked_already(context: Context, state: State, plan: str) -> str | None:
+    """The request that this very call opened before the task changed hands, if it is answered or still can be."""
+    for request in state.requests.values():
+        if (request.task, request.call, request.text) == (held(context).task, context.call_id, plan):
+            stands = requests.state_of(request)
+            answerable = stands == "pending" and request.to == context.project.settings.plan_approval
+            if answerable or stands in ("approved", "rejected"):
                 return request.id
-        if task.plan:
-            raise ToolError("This task's plan is approved already.", "Go ahead.")
-        requests.withdraw(change, task.id)
-        to, seconds = settings.plan_approval, settings.request_seconds
-        request_id = requests.ask(change, requests.PLAN, context.caller, to, plan, seconds, task.id, context.call_id)
-        if to == LEAD:
-            text = f"{request_id}: {context.caller} asks you to review this plan for {task.id}.\n\n{plan}"
-            mail.post(change, SWARM, LEAD, f"{text}\n\n{task.outline}", about=request_id)
-        return request_id
+    return None
+
+
+def _ask(context: Context, change: Change, task: Task, plan: str) -> str:
+    to, seconds = context.project.settings.plan_approval, context.project.settings.request_seconds
+    request_id = requests.ask(change, requests.PLAN, context.caller, to, plan, seconds, task.id, context.call_id)
+    if to == LEAD:  # in the teammate's name, since the words are its own
+        text = f"Please review my plan for {task.id}.\n\n{task.outline}\n\nThe plan:\n{plan}"
+        mail.post(change, context.caller, LEAD, text, about=request_id)
+    return request_id
+
+
+def _line(request: Request, reader: str) -> str:
+    stands = requests.state_of(request)
+    in_full = stands == "pending" and request.to == reader
+    text = f"\n{textwrap.indent(request.text, '    ')}" if in_full else f" {one_line(request.text)}"
+    return f"{request.id} [{stands}] {request.kind} from {request.sender} to {request.to}:{text}"
