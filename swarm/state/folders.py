@@ -1,6 +1,7 @@
 """A conversation's folder: its brief, transcripts, command output and reports."""
 
 import itertools
+import json
 import os
 import re
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from swarm.errors import SwarmError
-from swarm.files import write_whole
+from swarm.files import read_json, write_whole
 from swarm.text import redacted, require
 
 FILES_PER_REPORT = 5
@@ -44,6 +45,8 @@ class Folder:
         self.brief = self.path / "brief.md"
         self.transcript = self.path / "transcript.jsonl"
         self.outputs = self.path / "output"
+        self.jobs = self.path / "jobs"
+        self.groups = self.path / "groups"  # what fan-outs have finished
         self.stages = self.path / "stages"
         self._numbers = itertools.count(1)
 
@@ -66,14 +69,16 @@ class Folder:
         return self.stages / f"S-{stage:02}"
 
     def stage_of(self, call_id: str) -> int | None:
-        markers = self.stages.glob("S-*/call")
-        return next((int(marker.parent.name[2:]) for marker in markers if marker.read_text() == call_id), None)
+        for marker in self.stages.glob("S-*/stage.json"):
+            if (read_json(marker) or {}).get("call") == call_id:
+                return int(marker.parent.name[2:])
+        return None
 
     def open_stage(self, call_id: str) -> int:
         """The next stage, or the one that this very tool call opened before a kill."""
         with self._lock():
             stage = self.stage_of(call_id) or self.stage() + 1
-            write_whole(self.stage_folder(stage) / "call", call_id)
+            write_whole(self.stage_folder(stage) / "stage.json", json.dumps({"version": 1, "call": call_id}))
         return stage
 
     def subagent_transcripts(self) -> list[Path]:
@@ -89,7 +94,7 @@ class Folder:
                 f"`{kind}` cannot be a report's kind.", "Use a short lower-case word, such as code or docs."
             )
         require("report", text, MAX_REPORT, empty=bool(files))
-        if len(files) > MAX_FILES or any(not name.strip() or "\n" in name for name in files):
+        if len(files) > MAX_FILES or any(not name.strip() or "\n" in name or "\r" in name for name in files):
             raise SwarmError(f"`files` takes up to {MAX_FILES:,} paths, none empty or with a line break.")
         groups = [files[at : at + FILES_PER_REPORT] for at in range(0, len(files), FILES_PER_REPORT)] or [[]]
         paths = []

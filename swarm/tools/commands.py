@@ -19,7 +19,8 @@ def bash(
 ) -> str | Result:
     """Runs a shell command from the root of the worktree, with no input. Each call is a new shell, and nothing that
     it starts outlives it. `timeout` is in seconds (300; in the background 1800). With `background` it answers at
-    once, and the outcome comes later in a task_notification; to wait for that, just end your turn."""
+    once, and the outcome comes later in a task_notification; to wait for that, just end your turn. complete_task
+    stops all jobs."""
     seconds = min(timeout or (BACKGROUND_SECONDS if background else FOREGROUND_SECONDS), LONGEST_SECONDS)
     if background:
         return f"Started {_jobs(context).start(context.shell, command, seconds)}. You will be told when it ends."

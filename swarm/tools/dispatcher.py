@@ -4,12 +4,14 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 from swarm.agent.types import Block, Call, Halted, Result
 from swarm.errors import SwarmError, did_you_mean, is_disk_full
 from swarm.state import pulse
 from swarm.state.log import Damaged
 from swarm.text import clip, one_line
+from swarm.tools import roles
 from swarm.tools.base import Context, Effect, Tool, ToolError
 from swarm.workspace.git import GitKilled
 from swarm.workspace.repo import SigningError
@@ -30,11 +32,10 @@ class Dispatcher:
     def run_all(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Result]]:
         """In order, except that neighbours which only read run together."""
         over = False
-        for reads, neighbours in itertools.groupby(calls, self._only_reads):
+        for reads, neighbours in itertools.groupby(calls, self._reads):
             group = list(neighbours)
             if reads and len(group) > 1 and not over:
-                with ThreadPoolExecutor(AT_ONCE) as threads:
-                    yield from zip(group, threads.map(lambda call: dispatch(self._context, call), group), strict=True)
+                yield from self._run_together(group)
                 continue
             for call in group:
                 result = Result("Not run: the task had ended.", failed=True) if over else dispatch(self._context, call)
@@ -44,8 +45,22 @@ class Dispatcher:
     def can_repeat(self, call: Call) -> bool:
         return call.name in self._context.tools and self._context.tools[call.name].repeatable
 
-    def _only_reads(self, call: Call) -> bool:
-        return call.name in self._context.tools and self._context.tools[call.name].effect is Effect.READS
+    def _reads(self, call: Call) -> Literal["reports", "files", None]:
+        """None if the call may change something. Reports go apart, since even a read-only subagent writes those."""
+        tool = self._context.tools.get(call.name)
+        if tool and tool.name == "subagent" and isinstance(call.arguments, dict):
+            role = roles.all_of(self._context.project.settings).get(str(call.arguments.get("role")))
+            return "files" if role and role.read_only else None
+        if tool and tool.effect is Effect.READS:
+            return "reports" if tool.name == "read_report" else "files"
+        return None
+
+    def _run_together(self, calls: list[Call]) -> Iterator[tuple[Call, Result]]:
+        for call in calls:
+            if call.name == "subagent":  # so that stages are numbered in the order of the calls
+                self._context.folder.open_stage(call.id)
+        with ThreadPoolExecutor(AT_ONCE) as threads:
+            yield from zip(calls, threads.map(lambda call: dispatch(self._context, call), calls), strict=True)
 
 
 def dispatch(context: Context, call: Call) -> Result:
@@ -62,6 +77,8 @@ def dispatch(context: Context, call: Call) -> Result:
             answer = tool.run(dataclasses.replace(context, call_id=call.id), **arguments)
     except NOT_THE_MODELS_FAULT:
         raise
+    except UnicodeEncodeError:
+        return Result("An argument holds half of a surrogate pair, which cannot be written anywhere.", failed=True)
     except (SwarmError, OSError) as error:
         if is_disk_full(error):
             raise
@@ -69,7 +86,7 @@ def dispatch(context: Context, call: Call) -> Result:
     result = Result(answer) if isinstance(answer, str) else answer
     unknown = sorted(call.arguments.keys() - arguments.keys()) if isinstance(call.arguments, dict) else []
     ignored = f"\n[no such arguments, so they were ignored: {', '.join(unknown)}]" if unknown else ""
-    return result._replace(text=clip(result.text + ignored, 2 * context.room))
+    return result._replace(text=clip(result.text + ignored, 2 * context.room), raw=result.output)
 
 
 def find(context: Context, name: str) -> Tool:

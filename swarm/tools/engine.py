@@ -5,11 +5,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from swarm.agent.types import Result
 from swarm.stopping import Stop, Stopped
-from swarm.tools.plans import PREVIOUS, Node, filled
+from swarm.tools.plans import PREVIOUS, Node, Step
 
 AT_ONCE = 8
 Outcomes = dict[str, Result | None]  # None: the step was skipped, or stopped
-RunStep = Callable[[str, str, object, Stop], Result]
+RunStep = Callable[[Step, Mapping[str, str], Stop], Result]  # it is given the outputs so far
 
 
 def run_round(
@@ -32,8 +32,8 @@ def run_round(
                     if round_stop.why or not _may_run(node, outcomes):
                         outcomes[name] = None
                     else:
-                        arguments = filled(node.step.args, _outputs(node, outcomes) | dict(given))
-                        running[threads.submit(run_step, name, node.step.tool, arguments, round_stop)] = name
+                        outputs = _outputs(node, outcomes) | dict(given)
+                        running[threads.submit(run_step, node.step, outputs, round_stop)] = name
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     name = running.pop(future)
                     result = None if isinstance(future.exception(), Stopped) else future.result()
@@ -52,6 +52,8 @@ def succeeded(result: Result | None) -> bool:
 
 def _may_run(node: Node, outcomes: Outcomes) -> bool:
     step = node.step
+    if any(outcomes[name] is None for name in node.uses):
+        return False
     if step.if_failed and (outcomes[step.if_failed] is None or succeeded(outcomes[step.if_failed])):
         return False
     return all(succeeded(outcomes[name]) for name in (*node.needs, *filter(None, [step.if_ok])))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from swarm.agent.types import Note
-from swarm.errors import SwarmError
 from swarm.files import read_json, write_whole
 from swarm.state.folders import Folder
 from swarm.stopping import Stop, Stopped
@@ -26,7 +25,7 @@ class Jobs:
         self._running: dict[str, tuple[Stop, threading.Thread]] = {}
         self._lock = threading.RLock()
         self._ended: dict[str, Note] = {}
-        for path in sorted((folder.path / "jobs").glob("job-*.json")):
+        for path in sorted(folder.jobs.glob("job-*.json")):
             if job := read_json(path):
                 self._finish(path.stem, job, job.get("outcome") or LOST)
 
@@ -47,7 +46,7 @@ class Jobs:
         with self._lock:
             if len(self._running) >= MOST_AT_ONCE:
                 raise ToolError(f"{MOST_AT_ONCE} jobs are running already.", "Wait for one, or stop one.")
-            job_id = f"job-{len(list(self._path('').parent.glob('job-*.json'))) + 1}"
+            job_id = f"job-{len(list(self._folder.jobs.glob('job-*.json'))) + 1}"
             job = {"version": 1, "command": command, "log": self._folder.new_output(job_id).name}
             write_whole(self._path(job_id), redacted(json.dumps(job)))
             stop = self._stop.child()
@@ -80,7 +79,7 @@ class Jobs:
             outcome = f"{'succeeded' if ran.ok else 'failed'}:\n{ran.account(NOTICE_BYTES)}"
         except Stopped:
             outcome = "" if self._stop.why else stop.why
-        except (SwarmError, OSError) as error:
+        except Exception as error:  # whatever it is, a model may be waiting to hear of it
             outcome = f"could not run: {error}"
         with self._lock:
             try:
@@ -101,4 +100,4 @@ class Jobs:
         return job
 
     def _path(self, job_id: str) -> Path:
-        return self._folder.path / "jobs" / f"{job_id}.json"
+        return self._folder.jobs / f"{job_id}.json"

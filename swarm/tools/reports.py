@@ -1,9 +1,14 @@
 """Reports: how findings travel between agents without passing through anyone's context."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
+from pydantic import Field
+
+from swarm.agent.types import Result
 from swarm.state.folders import Report
-from swarm.text import clip, count, listing
+from swarm.state.records import LEAD
+from swarm.text import count, listing
 from swarm.tools import paths
 from swarm.tools.base import Context, Effect, ToolError, tool
 
@@ -21,19 +26,22 @@ def write_report(context: Context, kind: str, text: str = "", files: Sequence[st
 
 
 @tool(Effect.READS)
-def read_report(context: Context, name: str) -> str:
-    """Reads a report of this task, or of a task that it comes after, by its file name."""
+def read_report(context: Context, name: str, offset: Annotated[int, Field(ge=0)] = 0) -> Result:
+    """Reads a report of this task, or of a task that it comes after, by its file name. `offset` is in characters."""
     reports = {report.path.name: report for report in _in_reach(context)}
     if report := reports.get(name) or reports.get(f"{name}.md"):
-        return clip(report.text(), 2 * context.room)
+        text, end = report.text(), offset + context.room
+        more = f"\n[{count(len(text), 'character')} in all; go on with offset={end}]" if end < len(text) else ""
+        return Result(text[offset:end] + more, raw=text[offset:])
     raise ToolError(
         f"There is no report `{name}` that you can read.", f"There are: {listing(list(reports)) or 'none'}."
     )
 
 
 def _in_reach(context: Context) -> list[Report]:
+    """The lead reads those of every task."""
     with context.project.board.read() as state:
-        owners = [context.claim.task] if context.claim else list(state.tasks)
+        owners = [context.claim.task] if context.claim else list(state.tasks) if context.caller == LEAD else []
         seen = set(owners)
         for owner in owners:  # grows as it goes, to all the tasks before
             owners += (earlier := [name for name in state.tasks[owner].after if name not in seen])

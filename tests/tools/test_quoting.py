@@ -1,0 +1,48 @@
+import subprocess
+
+import pytest
+
+from swarm.tools.base import ToolError
+from swarm.tools.quoting import command_with
+from swarm.workspace.shell import SHELL
+
+HOSTILE = 'it\'s  "two" * $(touch ran) `touch ran`; \\ $HOME {{a}}\nEOF\nswarm_end_4\ntouch ran #'
+# A command, and what it prints, with @ for the output.
+PLACES = {
+    "printf '[%s]' {{a}}": "[@]",
+    "printf '[%s]' x{{a}}y {{a}}": "[x@y][@]",
+    'printf "[%s]" "it\'s {{a}} $((1<<2))"': "[it's @ 4]",
+    "printf '[%s]' 'x \"{{a}}\\' {{a}}": '[x "@\\][@]',
+    "printf '[%s]' $'\\'\\t{{a}}\\t'": "['\t@\t]",
+    "printf '[%s]' \\'{{a}} \\{{a}}": "['@][\\@]",
+    "printf %s \"$(printf '[%s]' {{a}} '{{a}}')\"": "[@][@]",
+    "printf %s \"`printf '[%s]' {{a}} '{{a}}'`\"": "[@][@]",
+    "# don't\nprintf '[%s]' a#b {{a}}": "[a#b][@]",
+    "printf '[%s]' ${unset:-{{a}}}": "[@]",
+    "cat <<< {{a}}": "@\n",
+    "cat <<EOF\nit's {{a}} \"{{a}}\" $(printf %s '{{a}}')\nEOF\nprintf '[%s]' {{a}}": 'it\'s @ "@" @\n[@]',
+    "cat <<'EOF'\n$HOME `x` \\{{a}} '{{a}}' \\\nEOF": "$HOME `x` \\@ '@' \\\n",
+    'cat <<-"THE END"; cat <<\\B\n\t{{a}}\n\tTHE END\n${{a}}\nB\n': "@\n$@\n",
+    "printf '[%s]' \"$(cat <<'EOF'\nit's {{a}}\nEOF\n)\"": "[it's @]",
+}
+
+
+def printed(template, output, folder):
+    command = command_with(template, {"a": output})
+    return subprocess.run([SHELL, "-c", command], cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("template", PLACES)
+def test_an_output_stays_one_word_wherever_it_is_put(template, tmp_path):
+    for output in (HOSTILE, ""):
+        assert printed(template, output, tmp_path) == PLACES[template].replace("@", output)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "template", ["echo $(({{a}} + 1))", "n={{a}}; let n++; echo $n", "[[ {{a}} -eq 4 ]] && echo 5"]
+)
+def test_arithmetic_takes_a_number_but_nothing_that_it_would_run(template, tmp_path):
+    assert printed(template, "4", tmp_path) == "5\n"
+    with pytest.raises(ToolError, match="arithmetic"):
+        command_with(template, {"a": "x[$(touch ran)]"})
