@@ -12,6 +12,8 @@ from swarm.tools.jobs import Jobs
 from swarm.workspace.git import GitError
 from swarm.workspace.worktree import Worktree
 
+MAX_AT_ONCE = 64_000  # characters, passed by at most one message
+
 
 def shown(sender: str, text: str, **facts: str | None) -> str:
     """Only code writes the attributes, and the text cannot close the tag, so a message cannot lie about either."""
@@ -24,10 +26,13 @@ class Mailbox:
         self._board, self._addresses = project.board, addresses
 
     def unread(self) -> list[Note]:
-        return [
-            Note(each.id, shown(each.sender, each.text, about=each.about, forwarded_from=each.meant_for))
-            for each in self.messages()
-        ]
+        """The oldest first. Of a flood, the rest comes with later calls, so that it cannot burst the context."""
+        notes, room = [], MAX_AT_ONCE
+        for each in self.messages():
+            notes.append(Note(each.id, shown(each.sender, each.text, about=each.about, forwarded_from=each.meant_for)))
+            if (room := room - len(notes[-1].text)) <= 0:
+                break
+        return notes
 
     def mark_read(self, ids: Collection[str]) -> None:
         mail.mark_read(self._board, ids)

@@ -52,6 +52,8 @@ def submit_plan(context: Context, plan: str) -> str | Result:
             if judge == "off":
                 return "No approval is needed in this run. Go ahead."
             request_id = _ask(context, change, task, plan)
+        elif change.state.requests[request_id].state == "pending":  # so that a new run says what it waits for
+            change.put("asked", "requests", request_id, to=judge, task=task.id)
 
     def verdict() -> Request | None:
         requests.expire_overdue(board)
