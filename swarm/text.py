@@ -22,6 +22,10 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def first_line(text: str, width: int = 200) -> str:
+    return one_line(text.partition("\n")[0], width)
+
+
 def clip(text: str, limit: int, where: str = "") -> str:
     """The head and the tail of a long text, and where the rest is."""
     if len(text) <= limit:
@@ -37,6 +41,11 @@ def listing(names: list[str], most: int = 10) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def spoken(state: str) -> str:
+    """A task's state, for a sentence."""
+    return state.replace("_", " ")
 
 
 def dollars(amount: float | None) -> str:

@@ -21,10 +21,13 @@ def status(context: typer.Context, json: Json = False) -> None:
 def diff(context: typer.Context, task: TaskId, json: Json = False) -> None:
     """Show what a task landed, or has saved so far."""
     swarm = opened(context)
-    text = swarm.diff(task)
+    name, text = swarm.task(task)["id"], swarm.diff(task)
     if json:
-        return say_json({"id": swarm.task(task)["id"], "diff": text})
-    return say(text) if text else say(f"{swarm.task(task)['id']} has no saved changes.", error=True)
+        say_json({"id": name, "diff": text})
+    elif text:
+        say(text)
+    else:
+        say(f"{name} has no saved changes.", error=True)
 
 
 @app.command(epilog=example("swarm logs 2 -f", "swarm logs lead"))
@@ -37,9 +40,11 @@ def logs(
     """Show a task's conversation, with its subagents'."""
     entries = opened(context).logs(task, follow=follow)
     if json and not follow:
-        return say_json(list(entries))
+        say_json(list(entries))
+        return
     empty = True
     for entry in entries:
         say_json(entry) if json else say(show.log_entry(entry))
         empty = False
-    return say("Nothing has been said yet.", error=True) if empty else None
+    if empty:
+        say("Nothing has been said yet.", error=True)

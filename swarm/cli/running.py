@@ -15,7 +15,7 @@ app = typer.Typer()
 Into = Annotated[str | None, typer.Option(metavar="BRANCH", help="Land here, not on the current branch.")]
 AllowRed = Annotated[bool, typer.Option("--allow-red", help="Go on though the check fails on the target already.")]
 Budget = Annotated[str | None, typer.Option(metavar="USD|none", help="The most to spend. [default: 20]")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model, for the lead too unless it has its own.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The model; the lead's too, without --lead-model.")]
 LeadModel = Annotated[str | None, typer.Option(metavar="NAME", help="The lead's model.")]
 Agent = Annotated[str | None, typer.Option(metavar="claude|codex|aider", help="An agent program to do the work.")]
 AgentCmd = Annotated[str | None, typer.Option(metavar="CMD", help="Any command to do the work; the brief is on stdin.")]
@@ -24,7 +24,7 @@ AgentCmd = Annotated[str | None, typer.Option(metavar="CMD", help="Any command t
 @app.command(epilog=example('swarm start --workers 4 "add CSV export"'))
 def start(
     context: typer.Context,
-    goal: Annotated[str | None, typer.Argument(help="What to do. Without it, the board is worked as it is.")] = None,
+    goal: Annotated[str | None, typer.Argument(metavar="GOAL", help="What to do; else the board is worked.")] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Teammates at work at once. [default: 4]")] = None,
     check: Check = None,
     allow_red: AllowRed = False,
@@ -54,7 +54,7 @@ def start(
 @app.command(epilog=example('swarm plan "add CSV export"', "swarm task list", "swarm start"))
 def plan(
     context: typer.Context,
-    goal: Annotated[str, typer.Argument(help="What to do.")],
+    goal: Annotated[str, typer.Argument(metavar="GOAL", help="What to do.")],
     check: Check = None,
     budget: Budget = None,
     model: Model = None,
@@ -66,7 +66,8 @@ def plan(
 ) -> None:
     """Turn a goal into tasks, and start nothing."""
     models = {"model": model, "lead_model": lead_model, "agent": agent, "agent_cmd": agent_cmd, "budget": budget}
-    _finish(opened(context, check=check, sandbox=sandbox, **models).plan(goal, on_event=_progress(json)), json)
+    swarm = opened(context, check=check, sandbox=sandbox, **models)
+    _finish(swarm.plan(goal, on_event=_progress(json)), json, show.planned)
 
 
 @app.command(epilog=example("swarm merge 1 3", "swarm merge --all"))
@@ -91,7 +92,7 @@ def merge(
 @app.command(epilog=example("swarm stop", "swarm stop worker-2"))
 def stop(
     context: typer.Context,
-    name: Annotated[str | None, typer.Argument(help="One teammate. Without it, the whole run.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="One teammate; else the whole run.")] = None,
     now: Annotated[bool, typer.Option("--now", help="Do not wait for an answer. The work is still saved.")] = False,
     json: Json = False,
 ) -> None:
@@ -116,9 +117,10 @@ def clean(
 
 
 def _progress(json: bool) -> Callable[[Event], None]:
+    """With --json, stdout holds the summary alone."""
     return lambda event: say(show.event(event), error=json)
 
 
-def _finish(summary: Summary, json: bool) -> None:
-    say_json(summary) if json else say(show.summary(summary))
+def _finish(summary: Summary, json: bool, shown: Callable[[Summary], str] = show.summary) -> None:
+    say_json(summary) if json else say(shown(summary))
     raise typer.Exit(summary["exit_code"])

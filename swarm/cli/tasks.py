@@ -24,7 +24,7 @@ MayChange = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Prote
 @app.command(epilog=example('swarm task add "Add CSV export" --after 1 --accept "pytest tests/test_csv.py"'))
 def add(
     context: typer.Context,
-    title: Annotated[str, typer.Argument(help="One line, as for a commit.")],
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="One line, as for a commit.")],
     body: Body = None,
     after: After = None,
     accept: Accept = None,
@@ -52,7 +52,7 @@ def add(
 def list_tasks(context: typer.Context, json: Json = False) -> None:
     """List every task."""
     tasks = opened(context).status()["tasks"]
-    say_json(tasks) if json else say("\n".join(map(show.task_line, tasks)) or show.EMPTY)
+    say_json(tasks) if json else say(show.task_list(tasks))
 
 
 @app.command("show", epilog=example("swarm task show 1"))
@@ -93,9 +93,10 @@ def edit(
 
 @app.command(epilog=example("swarm task cancel 3"))
 def cancel(context: typer.Context, task: TaskId, json: Json = False) -> None:
-    """Stop work on a task for good. Its branch is kept."""
+    """Stop work on a task. Its branch is kept."""
     detail = opened(context).cancel_task(task)
-    _report(detail, f"is cancelled.{' Its work stays on ' + detail['branch'] + '.' if detail['branch'] else ''}", json)
+    kept = f" Its work stays on {detail['branch']}." if detail["branch"] else ""
+    _report(detail, f"is cancelled.{kept}", json)
 
 
 @app.command(epilog=example('swarm task retry 3 --note "The parser is in src/io.py"'))
@@ -107,7 +108,8 @@ def retry(
 ) -> None:
     """Give a task another chance, with its work so far."""
     detail = opened(context).retry_task(task, note)
-    _report(detail, f"is open again.{' Next: ' + detail['next'] if detail['next'] else ''}", json)
+    then = f" Next: {detail['next']}" if detail["next"] else ""
+    _report(detail, f"is open again.{then}", json)
 
 
 def _ids(values: list[str] | None) -> list[str] | None:

@@ -7,7 +7,7 @@ from swarm.operations.views import Event
 from swarm.state.board import Board
 from swarm.state.log import Log
 from swarm.state.records import USER
-from swarm.text import listing, one_line
+from swarm.text import first_line, listing, one_line
 
 Facts = dict[str, Any]
 # Each takes the event's own fields, with the record's `id` and the task's `title`. None means: not worth a line.
@@ -27,7 +27,7 @@ SENTENCES: dict[str, Callable[[Facts], str | None]] = {
     "landed": lambda e: f"{e['id']} landed{' unchecked' * e['unchecked']} as {e['commit'][:8]}: {e['title']}",
     "completed": lambda e: f"{e['id']} completed, with nothing to land: {e['title']}",
     "returned": lambda e: f"{e['id']} goes back: {e['reason']}",
-    "released": lambda e: f"{e['id']} lost attempt {e['attempts']}: {e['reason']}",
+    "released": lambda e: f"{e['id']} lost attempt {e['attempts']} ({e['reason']})",
     "held": lambda e: f"{e['id']} waits: {e['reason']}",
     "failed": lambda e: f"{e['id']} failed: {e['reason']}",
     "cancelled": lambda e: f"{e['id']} is {e['reason']}",
@@ -37,7 +37,7 @@ SENTENCES: dict[str, Callable[[Facts], str | None]] = {
     "flaky": lambda e: f"Flaky (passed and failed on one tree): {listing(e['tests'])}",
     "check_found": lambda e: f"There is a check now: {e['check']}",
     "paused": lambda e: f"Waiting: {e['pause']}",
-    "halted": lambda e: f"Winding down: {one_line(e['halt'].partition(chr(10))[0], 300)}",
+    "halted": lambda e: f"Winding down: {first_line(e['halt'], 300)}",
     "stopping": lambda e: "Stopping now" if e["stop"] == "now" else "Stopping: the work is being saved",
     "sent": lambda e: f"Message from {e['sender']}: {one_line(e['text'], 600)}" if e["to"] == USER else None,
     "asked": lambda e: (

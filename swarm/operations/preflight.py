@@ -25,10 +25,12 @@ def require_git() -> None:
 def target(repo: Repo, settings: Settings, into: str | None) -> str:
     branch = repo.current_branch() if into is None else into.removeprefix("refs/heads/")
     if branch is None:
-        cure = "Check out a branch (or finish your rebase), or name one with --into BRANCH."
+        cure = "Check out a branch (or finish your rebase), or give `start` one with --into BRANCH."
         raise SwarmError("HEAD is detached, so there is no branch for the work to land on.", cure)
     if not repo.is_branch_name(branch):
         raise SwarmError(f"`{branch}` cannot be the name of a branch.", "Give --into a name such as feature/export.")
+    if repo.tip(branch) is None and repo.resolve(f"refs/remotes/{branch}"):
+        raise SwarmError(f"{branch} is a remote's branch, and swarm never pushes.", "Give --into a local branch.")
     sample = f"{settings.branch_prefix}TASK-001-x"
     if not repo.is_branch_name(sample):
         raise SwarmError(f"`{settings.branch_prefix}` cannot begin a branch's name.", "Change `branch_prefix`.")

@@ -1,13 +1,17 @@
 """Why a task is not finished, and what to type next. Worked out on each look, so it cannot go stale."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from swarm.state import claims, requests
 from swarm.state.fold import State
 from swarm.state.records import USER, Task
 from swarm.state.schedule import rival
-from swarm.text import listing, one_line
+from swarm.text import first_line, listing
 
-Why = tuple[str | None, str | None]
-START = "swarm start"
+Why = tuple[str | None, str | None]  # the reason, and the command
+START, MERGE, RETRY = "swarm start", "swarm merge", "swarm task retry"
+NOT_BEGUN = "not begun"
 
 
 class Reasons:
@@ -17,15 +21,15 @@ class Reasons:
         self._merging = running and state.run.merging
         self._active = [task for task in claims.keeping_files(state) if task.files]
         self._plans = {request.task: request for request in requests.pending(state, requests.PLAN)}
-        self._dead_ends = self._find_dead_ends()
+        self._dead_ends = held_up_by(state, state.having("failed", "cancelled"))
 
     def of(self, task: Task) -> Why:
         if task.state == "failed":
-            return task.reason, f'swarm task retry {task.number} --note "…"'
+            return task.reason, retry_with_note(task)
         if task.state == "submitted":
             if self._merging:
                 return task.reason or "in the merge queue", None
-            return task.reason or "waits to be merged", f"swarm merge {task.number}"
+            return task.reason or "waits to be merged", f"{MERGE} {task.number}"
         if task.state in ("pending", "in_progress") and (plan := self._plans.get(task.id)):
             return f"its plan {plan.id} waits for the {plan.to}", "swarm requests" if plan.to == USER else None
         if task.state == "in_progress":
@@ -38,7 +42,7 @@ class Reasons:
             between = [name for name in task.after if self._dead_ends.get(name) is end]
             via = "" if end.id in task.after else f"{between[0]}, which waits for "
             fate = "failed" if end.state == "failed" else "was cancelled"
-            return f"waits for {via}{end.id}, which {fate}", f"swarm task retry {end.number}"
+            return f"waits for {via}{end.id}, which {fate}", f"{RETRY} {end.number}"
         if earlier := [name for name in task.after if tasks[name].state != "completed"]:
             return f"waits for {listing(earlier, 5)}", start
         if not task.claim and task.files and (other := rival(task, self._active)):
@@ -47,20 +51,41 @@ class Reasons:
             return task.reason, START
         if self._working:
             return task.reason or "waits for a teammate", None
-        halt = self._state.run.halt
-        return task.reason or (f"not begun: {one_line(halt.partition(chr(10))[0])}" if halt else "not begun"), START
+        if halt := self._state.run.halt:
+            return task.reason or f"{NOT_BEGUN}: {first_line(halt)}", START
+        return task.reason or NOT_BEGUN, START
 
-    def _find_dead_ends(self) -> dict[str, Task]:
-        """For each task that can never begin as things stand, the failed or cancelled task behind that."""
-        ends = {task.id: task for task in self._state.having("failed", "cancelled")}
-        dependants: dict[str, list[str]] = {}
-        for task in self._state.having("pending") if ends else ():
-            for earlier in task.after:
-                dependants.setdefault(earlier, []).append(task.id)
-        todo = list(ends)
-        for name in todo:  # grows as it goes
-            for dependant in dependants.get(name, ()):
-                if dependant not in ends:
-                    ends[dependant] = ends[name]
-                    todo.append(dependant)
-        return ends
+
+def held_up_by(state: State, roots: list[Task]) -> dict[str, Task]:
+    """The `roots` and every pending task that waits on one, directly or not, each with the root behind it."""
+    behind = {task.id: task for task in roots}
+    dependants = defaultdict(list)
+    for task in state.having("pending") if roots else ():
+        for earlier in task.after:
+            dependants[earlier].append(task.id)
+    todo = list(behind)
+    for name in todo:  # grows as it goes
+        for dependant in dependants[name]:
+            if dependant not in behind:
+                behind[dependant] = behind[name]
+                todo.append(dependant)
+    return behind
+
+
+def retry_with_note(task: Task) -> str:
+    return f'{RETRY} {task.number} --note "…"'
+
+
+def in_order(commands: Iterable[str], *, running: bool = False) -> list[str]:
+    """Many tasks' commands as one list to type: each thing once, and `swarm start` last."""
+    distinct = dict.fromkeys(commands)
+    merges = [command for command in distinct if command.startswith(MERGE)]
+    retries = [command for command in distinct if command.startswith(RETRY)]
+    others = [command for command in distinct if not command.startswith((MERGE, RETRY, START))]
+    with_note = {command.partition(" --note")[0] for command in retries if "--note" in command}
+    return [
+        *others,
+        *([f"{MERGE} --all"] if len(merges) > 1 else merges),
+        *(command for command in retries if command not in with_note),
+        *([START] if START in distinct or (retries and not running) else []),
+    ]

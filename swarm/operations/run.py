@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.landing import detect
-from swarm.operations import preflight
+from swarm.operations import opening, preflight
 from swarm.operations.summary import Recorder
 from swarm.operations.views import Event, Summary
 from swarm.project import Project
@@ -23,10 +23,9 @@ from swarm.stopping import Stop, Stopped
 from swarm.team import recovery
 from swarm.team.signals import Signals
 from swarm.team.supervisor import Mode, Supervisor
-from swarm.text import count, dollars, listing
+from swarm.text import spoken
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
-from swarm.workspace.target import Target
 
 
 class Order(NamedTuple):
@@ -43,16 +42,12 @@ def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Ca
     preflight.require_git()
     goal = None if order.goal is None else goals.validate(order.goal)
     last = board.run
-    into = order.into
-    if into is None and order.command == "merge" and last.target and repo.tip(last.target):
-        into = last.target  # where the run that made the work would have put it
-    target = preflight.target(repo, settings, into)
+    target = preflight.target(repo, settings, _into(repo, order, last))
     only = _to_merge(board, order.tasks) if order.command == "merge" else None
     if order.command != "merge":
         preflight.require_model(settings)
     confined, unconfined = preflight.confinement(settings)
     project = Project(repo, board, settings, confined=confined)
-    signals = Signals()
 
     with run_lock(board):
         if order.command != "plan":
@@ -60,23 +55,23 @@ def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Ca
         recorder = Recorder(board, on_event, only)
         recovery.after_run(project)
         if not goal and not order.stay and not _has_work(board, only):
-            return recorder.summary(target, ran=False)
+            return recorder.summary(target, Run(command=order.command))
+
         tip = repo.tip(target) or repo.resolve("HEAD") or _first_commit(repo)
-        # `merge` goes by the check that the work was done under, unless it is told otherwise.
-        check = settings.check or (order.command == "merge" and last.check) or detect.check_command(repo, tip)
-        with signals.caught(), _recorded(project, order, target, check):
-            _announce(project, order, last, unconfined)
+        signals = Signals()
+        with signals.caught(), _recorded(project, order, target, _check(project, order, last, tip)):
             supervisor = Supervisor(project, Mode(order.stay, order.allow_red, only), signals, recorder.report)
-            with contextlib.closing(supervisor), contextlib.suppress(Stopped):
-                if order.command != "plan":
-                    _require_green(project, supervisor, tip, order, last)
-                if repo.tip(target) is None:
-                    repo.set_branch(target, tip, "", why="swarm: --into")
-                if goal:
-                    goals.add(board, goal)
-                    goal = None
-                supervisor.work()
-        return recorder.summary(target, interrupted=signals.interrupted, goal_lost=bool(goal))
+            with contextlib.closing(supervisor):
+                try:
+                    if order.command != "plan":
+                        opening.announce(project, last, unconfined)
+                        opening.require_green(project, supervisor.check_target(tip), allow_red=order.allow_red)
+                except Stopped:
+                    if goal:
+                        recorder.lose_goal()
+                else:
+                    _work(project, supervisor, target, tip, goal)
+        return recorder.summary(target, board.run, interrupted=signals.interrupted)
 
 
 @contextlib.contextmanager
@@ -98,8 +93,21 @@ def run_lock(board: Board) -> Iterator[None]:
         lock.release()
 
 
+def _work(project: Project, supervisor: Supervisor, target: str, tip: str, goal: str | None) -> None:
+    """Only now is a new target made and a goal set, so a run that is refused leaves neither behind."""
+    if project.repo.tip(target) is None:
+        project.repo.set_branch(target, tip, "", why="swarm: --into")
+    if goal:
+        goals.add(project.board, goal)
+    with contextlib.suppress(Stopped):
+        supervisor.work()
+
+
 @contextlib.contextmanager
 def _recorded(project: Project, order: Order, target: str, check: str | None) -> Iterator[None]:
+    """The run is on the board while this lasts. A later `merge` takes its target and its check from there, so a run
+    that was refused, or a plan made beside unlanded work, hands on those of the run before."""
+    board, last = project.board, project.board.run
     record = Run(
         id=f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}",
         command=order.command,
@@ -113,11 +121,30 @@ def _recorded(project: Project, order: Order, target: str, check: str | None) ->
         has_lead=not project.settings.external,
         budget=project.settings.budget,
     )
-    runs.begin(project.board, record)
+    runs.begin(board, record)
+    with board.read() as state:
+        hands_on = order.command == "plan" and any(task.claim for task in state.having(*OPEN))
     try:
         yield
+    except opening.RedTarget:
+        hands_on = True
+        raise
     finally:
-        runs.update(project.board, "run_ended", ended=time.time())
+        kept = {"target": last.target, "check": last.check} if hands_on else {}
+        runs.update(board, "run_ended", ended=time.time(), **kept)
+
+
+def _into(repo: Repo, order: Order, last: Run) -> str | None:
+    """Unless it is told otherwise, `merge` lands work where the run that made it would have."""
+    if order.into is None and order.command == "merge" and last.target and repo.tip(last.target):
+        return last.target
+    return order.into
+
+
+def _check(project: Project, order: Order, last: Run, tip: str) -> str | None:
+    """Unless it is told otherwise, `merge` goes by the check that the work was done under."""
+    inherited = last.check if order.command == "merge" else None
+    return project.settings.check or inherited or detect.check_command(project.repo, tip)
 
 
 def _to_merge(board: Board, names: Sequence[str] | None) -> set[str]:
@@ -125,7 +152,7 @@ def _to_merge(board: Board, names: Sequence[str] | None) -> set[str]:
         tasks = state.having("submitted") if names is None else [find_task(state, name) for name in names]
     for task in tasks:
         if task.state not in ("submitted", "completed"):
-            cause = f"{task.id} is {task.state.replace('_', ' ')}, and only a submitted task can be merged."
+            cause = f"{task.id} is {spoken(task.state)}, and only a submitted task can be merged."
             raise SwarmError(cause, f"`swarm task show {task.number}` says what it needs.")
     return {task.id for task in tasks}
 
@@ -141,44 +168,3 @@ def _first_commit(repo: Repo) -> str:
     commit = repo.commit_to_land(repo.empty_tree(), [], "Begin the repository", Stop())
     repo.set_branch(repo.current_branch() or "", commit, "", why="swarm: first commit")
     return commit
-
-
-def _announce(project: Project, order: Order, last: Run, unconfined: str | None) -> None:
-    board, settings, run = project.board, project.settings, project.board.run
-    if order.command == "start":
-        budget = f"a budget of {dollars(settings.budget)}" if settings.budget else "no budget"
-        landing = "landing on" if order.merge else "building on"
-        board.note("notice", text=f"Up to {count(settings.workers, 'teammate')}, {budget}, {landing} {run.target}")
-    if order.command == "plan":
-        return
-    with board.read() as state:
-        begun = [task.id for task in state.having(*OPEN) if task.claim]
-    checkout = Target(project.repo, run.target or "").checkout
-    warnings = [
-        unconfined,
-        not run.check and "No check was found, so what lands is unchecked. Name one with --check.",
-        begun
-        and last.target != run.target
-        and f"{listing(begun, 3)} began on {last.target}, and now join {run.target}.",
-        checkout
-        and project.repo.has_edits(checkout)
-        and "Your uncommitted edits are safe, but teammates do not see them.",
-    ]
-    for text in filter(None, warnings):
-        board.note("warning", text=text)
-    if run.check:
-        board.note("notice", text=f"Checking {run.target} first: {run.check}")
-
-
-def _require_green(project: Project, supervisor: Supervisor, tip: str, order: Order, last: Run) -> None:
-    outcome, run = supervisor.check_target(tip), project.board.run
-    if outcome is None or outcome.green:
-        return None
-    failing = f"\nFailing: {listing(outcome.failing)}" if outcome.failing else ""
-    if order.allow_red:
-        return project.board.note("warning", text=f"The check fails on {run.target} already.{failing}")
-    runs.update(project.board, "refused_to_start", target=last.target, check=last.check)  # they are not to be inherited
-    raise SwarmError(
-        f"The check `{run.check}` already fails on {run.target}, so nothing was started.{failing}\n\n{outcome.output}",
-        "Mend it and commit, or name another with --check. To have swarm make it pass, add --allow-red.",
-    )

@@ -1,0 +1,94 @@
+"""Tasks: in a list, in full, and their conversations."""
+
+import textwrap
+from collections.abc import Sequence
+
+from swarm.cli.show.layout import paragraphs, titled
+from swarm.operations.reasons import NOT_BEGUN
+from swarm.operations.views import LogEntry, TaskDetail, TaskView
+from swarm.text import count, dollars, one_line, spoken
+
+EMPTY = 'There are no tasks. Try `swarm start "a goal"`, or `swarm task add "a title"`.'
+MOST_SHOWN = 40
+URGENCY = ("failed", "in_progress", "submitted", "pending", "completed", "cancelled")
+SPEAKERS = {"user": "swarm", "assistant": "model", "thinking": "thinks", "call": "calls", "restart": "…"}
+
+
+def task_list(views: Sequence[TaskView]) -> str:
+    return "\n".join(map(_row, views)) or EMPTY
+
+
+def rows(views: Sequence[TaskView]) -> list[str]:
+    """On a big board, those that need the user come first, and the rest is counted."""
+    if len(views) <= MOST_SHOWN:
+        return [_row(view) for view in views]
+    first = sorted(views, key=lambda view: URGENCY.index(view["state"]))[:MOST_SHOWN]
+    return [*map(_row, first), f"… and {len(views) - MOST_SHOWN:,} more: `swarm task list` shows all."]
+
+
+def task(detail: TaskDetail) -> str:
+    return paragraphs(
+        [f"{detail['id']}: {detail['title']}"],
+        detail["body"].splitlines(),
+        [f"{name + ':':<8} {value}" for name, value in _facts(detail).items() if value],
+        titled("Approved plan:", (detail["plan"] or "").splitlines()),
+        titled("Summary:", detail["summary"].splitlines()),
+        titled("Existing tests changed:", detail["changed_tests"]),
+        titled("Tests dropped:", detail["dropped_tests"]),
+        titled("Reports:", detail["reports"]),
+    )
+
+
+def log_entry(entry: LogEntry) -> str:
+    subagent = f"[{entry['conversation']}] " if entry["conversation"].startswith("S-") else ""
+    label = f"{subagent}{SPEAKERS.get(entry['kind'], entry['kind']):<7}"
+    first, newline, rest = entry["text"].strip("\n").partition("\n")
+    return label + first + newline + textwrap.indent(rest, " " * len(label))
+
+
+def _row(view: TaskView) -> str:
+    row = f"{view['id']}  {spoken(view['state']):<11}  {one_line(view['title'], 100)}"
+    if asides := _asides(view):
+        row += f"  ({', '.join(asides)})"
+    if view["reason"] and view["reason"] != NOT_BEGUN:
+        row += "\n" + textwrap.indent(view["reason"], " " * (len(view["id"]) + 2))
+    return row
+
+
+def _asides(view: TaskView) -> list[str]:
+    asides = []
+    if view["owner"]:
+        asides.append(view["owner"])
+    if view["commit"]:
+        asides.append(view["commit"][:8])
+    if view["unchecked"]:
+        asides.append("unchecked")
+    if view["cost_usd"] is None:
+        asides.append("cost unknown")
+    elif view["cost_usd"]:
+        asides.append(dollars(view["cost_usd"]))
+    return asides
+
+
+def _facts(detail: TaskDetail) -> dict[str, str | None]:
+    rights = ["drop tests"] if detail["may_drop_tests"] else []
+    rights += [f"change {pattern}" for pattern in detail["may_change"]]
+    facts = {
+        "State": spoken(detail["state"]),
+        "Owner": detail["owner"],
+        "Why": detail["reason"],
+        "Next": detail["next"],
+        "After": ", ".join(detail["after"]),
+        "Accept": detail["accept"],
+        "Files": ", ".join(detail["files"]),
+        "Role": detail["role"],
+        "May": ", ".join(rights),
+        "Branch": detail["branch"],
+    }
+    if detail["commit"]:
+        facts["Landed"] = detail["commit"] + (" (unchecked)" if detail["unchecked"] else "")
+    if detail["branch"]:  # it was begun
+        facts["Cost"] = dollars(detail["cost_usd"])
+        facts["Used"] = f"{count(detail['calls'], 'model call')}, {count(detail['attempts'], 'lost attempt')}"
+        facts["Folder"] = detail["folder"]
+    return facts

@@ -1,0 +1,82 @@
+"""The status of the board and the team, and the team's requests."""
+
+import textwrap
+import time
+from collections import Counter
+
+from swarm.cli.show import tasks
+from swarm.cli.show.layout import duration, paragraphs, what_next
+from swarm.operations.reasons import START, in_order
+from swarm.operations.views import RequestView, Status, TeammateView
+from swarm.text import dollars, one_line, spoken
+
+MOST_MESSAGES = 10
+
+
+def status(found: Status) -> str:
+    is_empty = not found["tasks"] and not found["unplanned"]
+    commands = [task["next"] for task in found["tasks"] if task["next"]]
+    if found["unplanned"] and not found["running"]:
+        commands.append(START)
+    return paragraphs(
+        [_headline(found), *_run_news(found), *(f"Not yet planned: {one_line(goal)}" for goal in found["unplanned"])],
+        [tasks.EMPTY] if is_empty else tasks.rows(found["tasks"]),
+        [_teammate(each) for each in (found["lead"], *found["teammates"]) if each],
+        [f"Message from {each['from']}: {one_line(each['text'], 1000)}" for each in found["messages"][-MOST_MESSAGES:]],
+        [f"{each['id']} waits for you: the plan for {each['task']}." for each in _for_user(found["requests"])],
+        what_next(in_order(commands, running=found["running"])),
+    )
+
+
+def request(view: RequestView, *, in_full: bool) -> str:
+    lines = [f"{view['id']}  {view['state']:<8}  {view['kind']} from {view['from']} to {view['to']}"]
+    if view["task"]:
+        lines[0] += f" for {view['task']}"
+    if in_full:
+        lines.append(textwrap.indent(view["text"], "    "))
+        if view["feedback"]:
+            lines.append(textwrap.indent(f"Feedback: {view['feedback']}", "    "))
+    return "\n".join(lines)
+
+
+def requests(views: list[RequestView]) -> str:
+    lines = [request(view, in_full=False) for view in views if view["state"] != "pending"]
+    lines += [request(view, in_full=True) for view in views if view["state"] == "pending"]
+    commands = []
+    if waiting := _for_user(views):
+        commands = [f"swarm approve {waiting[0]['id']}", f'swarm reject {waiting[0]["id"]} --feedback "…"']
+    return paragraphs(lines or ["There are no requests."], what_next(commands))
+
+
+def _headline(found: Status) -> str:
+    run, parts = found["run"], ["Not running"]
+    if run and found["running"]:
+        parts = [f"Running (pid {run['pid']}, {duration(time.time() - run['started'])})"]
+    if found["target"]:
+        parts.append(f"target {found['target']}")
+    if states := Counter(spoken(task["state"]) for task in found["tasks"]):
+        parts.append(", ".join(f"{number:,} {state}" for state, number in states.items()))
+    return " · ".join([*parts, f"cost {dollars(found['cost_usd'])}"])
+
+
+def _run_news(found: Status) -> list[str]:
+    if (run := found["run"]) is None:
+        return []
+    news = []
+    if found["running"] and run["budget_usd"]:
+        news.append(f"This run has spent {dollars(run['cost_usd'])} of {dollars(run['budget_usd'])}.")
+    if run["waiting"]:
+        news.append(f"Waiting: {run['waiting']}")
+    elif run["halted"]:
+        news.append(f"The run was halted: {run['halted']}")
+    return news
+
+
+def _teammate(view: TeammateView) -> str:
+    doing = f"{view['doing']} {view['detail']}".strip()
+    line = f"{view['name']:<10}  {view['task'] or '':<8}  {doing}, for {duration(time.time() - view['since'])}"
+    return f"{line}  SILENT: `swarm stop {view['name']}` replaces it" if view["silent"] else line
+
+
+def _for_user(views: list[RequestView]) -> list[RequestView]:
+    return [view for view in views if view["state"] == "pending" and view["to"] == "user"]

@@ -1,0 +1,56 @@
+"""How a run opens: it says what it is about to do, and makes sure that the check passes on the target."""
+
+from collections.abc import Iterator
+
+from swarm.errors import SwarmError
+from swarm.landing.outcome import Outcome
+from swarm.project import Project
+from swarm.state.records import OPEN, Run
+from swarm.text import count, dollars, listing
+from swarm.workspace.target import Target
+
+
+class RedTarget(SwarmError):
+    """The check fails before any work is done."""
+
+
+def announce(project: Project, last: Run, unconfined: str | None) -> None:
+    """`last` is the run before this one, and `unconfined` the warning about the sandbox, if one is due."""
+    board, run = project.board, project.board.run
+    if run.command == "start":
+        team = count(project.settings.workers, "teammate")
+        budget = f"a budget of {dollars(run.budget)}" if run.budget else "no budget"
+        aim = f"landing on {run.target}" if run.merging else f"building on {run.target} and merging nothing"
+        board.note("notice", text=f"Up to {team}, {budget}, {aim}")
+    if unconfined:
+        board.note("warning", text=unconfined)
+    for warning in _warnings(project, run, last):
+        board.note("warning", text=warning)
+    if run.check:
+        board.note("notice", text=f"Checking {run.target} first: {run.check}")
+
+
+def require_green(project: Project, outcome: Outcome | None, *, allow_red: bool) -> None:
+    if outcome is None or outcome.green:
+        return
+    run = project.board.run
+    failing = f"\nFailing: {listing(outcome.failing)}" if outcome.failing else ""
+    if not allow_red:
+        cause = f"The check `{run.check}` already fails on {run.target}, so nothing was started.{failing}"
+        raise RedTarget(
+            f"{cause}\n\n{outcome.output}".rstrip() + "\n",
+            "Mend it and commit, or name another with --check. To have swarm make it pass, add --allow-red.",
+        )
+    project.board.note("warning", text=f"The check fails on {run.target} already.{failing}")
+
+
+def _warnings(project: Project, run: Run, last: Run) -> Iterator[str]:
+    if not run.check:
+        yield "No check was found, so what lands is unchecked. Name one with --check."
+    with project.board.read() as state:
+        begun = [task.id for task in state.having(*OPEN) if task.claim]
+    if begun and last.target not in (None, run.target):
+        yield f"The work begun on {last.target} now goes to {run.target}: {listing(begun, 3)}."
+    checkout = Target(project.repo, run.target or "").checkout
+    if run.command == "start" and checkout and project.repo.has_edits(checkout):
+        yield "Your uncommitted edits are safe, but teammates do not see them."
