@@ -2,17 +2,19 @@
 
 import codecs
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from swarm.errors import SwarmError, did_you_mean
 from swarm.files import read_plain
 
 FILE = "swarm.toml"
+VARIABLES = "the SWARM_* variables"
 MAX_FILE_BYTES = 1_000_000
 PROTECTED = [
     *(FILE, ".mcp.json", ".envrc", ".worktreeinclude"),
@@ -20,6 +22,12 @@ PROTECTED = [
     *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci"),
     *(".travis.yml", "azure-pipelines.yml", "Jenkinsfile"),
 ]
+TOML_SLIPS = {
+    "\r": "Save the file with LF or CRLF line endings.",
+    "\xa0": "That line holds a no-break space; type a plain one.",
+    "```": "Take out the Markdown fence.",
+    "\\": "Put text that holds a backslash in 'single quotes'.",
+}
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -34,6 +42,12 @@ def _amount(value: Any) -> Any:
     return _not_a_switch(value)
 
 
+def _as_typed(command: str) -> str:
+    if "\xa0" in command or "\0" in command:
+        raise ValueError("it holds a no-break space or a NUL, as pasted text can")
+    return command
+
+
 def _on_or_off(value: Any) -> Any:
     return ("on" if value else "off") if isinstance(value, bool) else value
 
@@ -41,10 +55,11 @@ def _on_or_off(value: Any) -> Any:
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_switch)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 Seconds = Annotated[Positive, Field(le=10**7)]
-Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 Budget = Annotated[Positive | None, BeforeValidator(_amount)]
 Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Name = Annotated[str, Field(pattern=r"\S")]
+Command = Annotated[Name, AfterValidator(_as_typed)]
 
 
 class Table(BaseModel):
@@ -73,7 +88,7 @@ class Settings(Table):
     lead_model: Name = "claude-opus-5-6"
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     agent: Literal["claude", "codex", "aider"] | None = None
-    agent_cmd: Name | None = None
+    agent_cmd: Command | None = None
     agent_seconds: Seconds = 1800
     plan_approval: Literal["off", "lead", "user"] = "off"
 
@@ -91,14 +106,14 @@ class Settings(Table):
     prices: dict[str, Price] = {}
     context_tokens: Annotated[int, Field(ge=2000)] | None = None
 
-    check: Name | None = None
-    quick_check: Name | None = None
+    check: Command | None = None
+    quick_check: Command | None = None
     check_seconds: Seconds = 1800
     max_checks: Annotated[Count, Field(le=256)] = min(os.cpu_count() or 1, 256)
     batch: Count = 32
 
     branch_prefix: str = "swarm/"
-    setup: str | None = None
+    setup: Annotated[str, AfterValidator(_as_typed)] | None = None
     copy_: Words = Field(default=[], alias="copy")  # pydantic has a method of that name
     protected: Words = PROTECTED
     max_file_mb: Positive = 10
@@ -128,7 +143,7 @@ def load(root: Path, flags: Mapping[str, Any]) -> Settings:
         given.setdefault("lead_model", given["model"])
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
-    for origin, layer in ((FILE, _file(root / FILE)), ("the SWARM_* variables", _variables()), ("the flags", given)):
+    for origin, layer in ((FILE, _file(root / FILE)), (VARIABLES, _variables()), ("the flags", given)):
         if {"agent", "agent_cmd"} <= layer.keys():
             raise SwarmError(f"Both `agent` and `agent_cmd` are set in {origin}.", "Keep one of them.")
         if {"agent", "agent_cmd"} & layer.keys():
@@ -148,12 +163,23 @@ def _file(path: Path) -> dict[str, Any]:
         return {}
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
     except UnicodeDecodeError:
         raise SwarmError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        cure = 'Mend that line. Text needs straight quotes, as in check = "make test".'
-        raise SwarmError(f"{path} is not valid TOML: {error}.", cure) from None
+        raise SwarmError(f"{path} is not valid TOML: {error}.", _toml_cure(text, error)) from None
+
+
+def _toml_cure(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names what the eye would miss. The line itself is not shown, since it might hold a key."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1].removesuffix("\r")
+    for slip, cure in TOML_SLIPS.items():
+        if slip in line:
+            return cure
+    return 'Mend that line. Text needs straight quotes, as in check = "make test".'
 
 
 def _variables() -> dict[str, Any]:
@@ -170,15 +196,24 @@ def _explain(error: ValidationError, origins: dict[str, str]) -> SwarmError:
     path = [str(part) for part in problem["loc"]]
     key, origin = ".".join(path), origins[path[0]]
     if problem["type"] == "extra_forbidden":
-        if any(word in path[-1].lower() for word in ("api_key", "base_url")):
-            return SwarmError(f"`{key}` does not belong in {origin}.", "Set ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL.")
-        known = TABLES[path[0]].model_fields if len(path) > 1 else FIELDS
-        misplaced = f"Move `{path[-1]}` above the first [table]." if len(path) > 1 and path[-1] in FIELDS else ""
-        return SwarmError(f"Unknown setting `{key}` in {origin}.", misplaced or did_you_mean(path[-1], known))
+        return SwarmError(f"Unknown setting `{key}` in {origin}.", _where_it_belongs(path, problem["input"]))
     if problem["type"] == "missing":
         return SwarmError(f"The setting `{key}` is missing in {origin}.", "Add it.")
     wanted = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
     if problem["type"] == "string_pattern_mismatch":
         wanted = "it should be one plain word" if path[-1] == "[key]" else "it should not be empty"
+    if origin == VARIABLES:
+        origin = f"SWARM_{path[0].upper()}"
     cure = 'Give an amount in USD, or "none".' if key.endswith("budget") else "Change it, or leave it out."
     return SwarmError(f"`{key}` is {problem['input']!r:.80} in {origin}, but {wanted}.", cure)
+
+
+def _where_it_belongs(path: list[str], value: Any) -> str:
+    name, in_table = path[-1], len(path) > 1
+    if any(word in name.lower() for word in ("api_key", "base_url")):
+        return "The key and the endpoint come from the variables ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL."
+    if in_table and name in FIELDS:
+        return f"Move `{name}` above the first [table]."
+    if not in_table and isinstance(value, dict) and value.keys() & FIELDS.keys():
+        return f"Settings stand at the top of the file, with no [{name}] above them."
+    return did_you_mean(name, TABLES[path[0]].model_fields if in_table else FIELDS)

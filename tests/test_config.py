@@ -1,0 +1,96 @@
+import pytest
+
+from swarm import config
+from swarm.errors import SwarmError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(toml=None, **flags):
+        if toml is not None:
+            (tmp_path / "swarm.toml").write_bytes(toml if isinstance(toml, bytes) else toml.encode())
+        return config.load(tmp_path, flags)
+
+    return load
+
+
+def test_no_file_is_needed(load):
+    settings = load()
+    assert (settings.workers, settings.max_work_calls, settings.max_teammate_calls) == (4, 10, 30)
+    assert (settings.poll_seconds, settings.idle_seconds, settings.budget, settings.task_budget) == (5, 60, 20, 5)
+
+
+def test_flags_win_over_variables_which_win_over_the_file(load, monkeypatch):
+    monkeypatch.setenv("SWARM_WORKERS", "2")
+    monkeypatch.setenv("SWARM_BATCH", "2")
+    monkeypatch.setenv("SWARM_MAX_ATTEMPTS", "")
+    settings = load("workers = 1\nbatch = 1\nmax_attempts = 1", workers=3, batch=None)
+    assert (settings.workers, settings.batch, settings.max_attempts) == (3, 2, 1)
+
+
+def test_variables_can_hold_lists_switches_and_amounts(load, monkeypatch):
+    for name, value in {"COPY": ".env, data/", "NETWORK": "1", "BUDGET": "None", "TASK_BUDGET": "$2.50"}.items():
+        monkeypatch.setenv(f"SWARM_{name}", value)
+    settings = load()
+    assert (settings.copy_, settings.network) == ([".env", "data/"], True)
+    assert (settings.budget, settings.task_budget) == (None, 2.5)
+
+
+def test_the_model_flag_alone_sets_the_leads_too(load):
+    assert load('lead_model = "filed"', model="one").lead_model == "one"
+    assert load(model="one", lead_model="two").lead_model == "two"
+    assert load('model = "filed"').lead_model == config.Settings().lead_model
+
+
+def test_an_agent_given_later_replaces_the_other_kind(load):
+    settings = load('agent = "codex"', agent_cmd="./mine")
+    assert (settings.agent, settings.agent_cmd) == (None, "./mine")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_is_read(load, encoding):
+    assert load('workers = 2\r\ncopy = "données"\r\n'.encode(encoding)).copy_ == ["données"]
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause", "cure"),
+    [
+        ("wrokers = 2", "`wrokers`", "`workers`"),
+        ("max-attempts = 2", "`max-attempts`", "`max_attempts`"),
+        ("[role.tester]\nprompt = 'x'", "`role`", "`roles`"),
+        ("[prices.m]\ninput = 1\nouput = 2", "`prices.m.ouput`", "`output`"),
+        ("[prices.m]\ninput = 1", "`prices.m.output` is missing", "Add it"),
+        ("[roles.tester]\nworkers = 2", "`roles.tester.workers`", "above the first"),
+        ("[swarm]\nworkers = 2", "`swarm`", "no [swarm]"),
+        ("api_key = 'secret'", "`api_key`", "ANTHROPIC_API_KEY"),
+        ("workers = 0", "`workers` is 0", "Change it"),
+        ("workers = 257", "256", "Change it"),
+        ("workers = true", "a number", "Change it"),
+        ("workers = 1.5", "integer", "Change it"),
+        ("budget = -1", "`budget`", '"none"'),
+        ("budget = nan", "`budget`", '"none"'),
+        ("budget = '1,5'", "`budget`", '"none"'),
+        ("sandbox = 'yes'", "'auto', 'on' or 'off'", "Change it"),
+        ("check = ' '", "not be empty", "leave it out"),
+        ("check = 'make\xa0test'", "no-break space", "Change it"),
+        ("agent = 'codex'\nagent_cmd = 'x'", "Both", "Keep one"),
+        ("workers = 2\ncheck = make test", "line 2", "straight quotes"),
+        ("workers\xa0= 2", "line 1", "no-break space"),
+        ("workers = 2\rbatch = 1\r", "line 1", "line endings"),
+        ("```toml\nworkers = 2\n```", "line 1", "fence"),
+        ('check = "C:\\tools\\make"', "not valid TOML", "single quotes"),
+        (b"check = '\xe9'", "not UTF-8", "Save it"),
+    ],
+)
+def test_a_bad_file_gets_its_cause_and_a_cure(load, toml, cause, cure):
+    with pytest.raises(SwarmError) as caught:
+        load(toml)
+    assert cause in caught.value.cause and "swarm.toml" in caught.value.cause
+    assert cure in caught.value.cure
+    assert "secret" not in str(caught.value)
+
+
+def test_a_bad_variable_is_named(load, monkeypatch):
+    monkeypatch.setenv("SWARM_WORKERS", "many")
+    with pytest.raises(SwarmError, match="'many' in SWARM_WORKERS"):
+        load()
