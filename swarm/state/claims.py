@@ -12,6 +12,7 @@ from swarm.state.board import Board, Change, find_task
 from swarm.state.fold import State
 from swarm.state.records import Task
 from swarm.stopping import Stopped
+from swarm.text import spoken
 
 
 class Claim(NamedTuple):
@@ -65,9 +66,11 @@ def reserve(board: Board, name: str, owner: str) -> Task:
     """Marks a ready task as this teammate's next, in place of any other."""
     with board.change() as change:
         task = find_task(change.state, name)
+        if task.owner == owner:
+            raise SwarmError(f"{task.id} is yours already.", "Go on with it.")
         if task not in ready(change.state):
-            waits = "waits for another task" if task.state == "pending" else f"is {task.state.replace('_', ' ')}"
-            raise SwarmError(f"{task.id} is not ready: it {waits}.")
+            why = "waits for another task, or for the user" if task.state == "pending" else f"is {spoken(task.state)}"
+            raise SwarmError(f"{task.id} is not ready: it {why}.")
         if (holder := _reservations(change.state).get(task.id, owner)) != owner:
             raise SwarmError(f"{task.id} is reserved by {holder}.")
         change.put("reserved", "members", owner, reserved=task.id)
@@ -78,7 +81,8 @@ def _choose(state: State, owner: str) -> Task | None:
     """Its own reservation, else the first that nobody reserved, else somebody else's."""
     reserved = _reservations(state)
     own = (task for task in ready(state) if reserved.get(task.id) == owner) if owner in reserved.values() else ()
-    return next(itertools.chain(own, (task for task in ready(state) if task.id not in reserved), ready(state)), None)
+    free = (task for task in ready(state) if task.id not in reserved)
+    return next(itertools.chain(own, free, ready(state)), None)
 
 
 def _reservations(state: State) -> dict[str, str]:

@@ -9,7 +9,7 @@ from swarm.state import mail
 from swarm.state.board import Board, Change, find_task
 from swarm.state.fold import State
 from swarm.state.records import SWARM, Task
-from swarm.text import require
+from swarm.text import require, spoken
 
 MAX_TITLE, MAX_BODY, MAX_COMMAND, MAX_PATTERNS = 300, 100_000, 10_000, 1000
 MAX_PARTS = 5
@@ -37,6 +37,8 @@ def add(board: Board, drafts: Sequence[Draft], *, goal: str | None = None, repla
         keys = _keys(state, goal, dict(zip(ids, drafts, strict=True)))
         after = {new: _resolve(state, draft.after, keys) for new, draft in zip(ids, drafts, strict=True)}
         failed = find_task(state, keys.get(replaces, replaces)) if replaces else None
+        if failed and any(failed.id in earlier for earlier in after.values()):
+            raise SwarmError(f"A task cannot wait for {failed.id} and replace it too.", "Take it out of `after`.")
         lineage = {"replaces": failed.id, "generation": failed.generation + 1} if failed else {}
         waiters = _replace(change, failed, ids) if failed else {}
         _refuse_cycles(state, after | waiters, {new: key for key, new in keys.items()})
@@ -52,8 +54,7 @@ def edit(board: Board, name: str, fields: Mapping[str, Any]) -> Task:
     changes = _checked(fields)
     with board.change() as change:
         task = find_task(change.state, name)
-        if task.state == "completed":
-            raise SwarmError(f"{task.id} has landed already.", f"Add a new task, or use `swarm undo {task.number}`.")
+        require_unfinished(task)
         if task.state in ("in_progress", "submitted") and {"after", "role"} & changes.keys():
             raise SwarmError(
                 f"{task.id} is under way, so its role and what it comes after cannot change.",
@@ -67,6 +68,13 @@ def edit(board: Board, name: str, fields: Mapping[str, Any]) -> Task:
             news = "\n".join(f"{field}: {value}" for field, value in changes.items())
             mail.post(change, SWARM, task.id, f"The user edited this task. From now on:\n{news}")
     return board.task(task.id)
+
+
+def require_unfinished(task: Task) -> None:
+    if task.state == "completed" and task.commit:
+        raise SwarmError(f"{task.id} has landed already.", f"Add a new task, or use `swarm undo {task.number}`.")
+    if task.state == "completed":
+        raise SwarmError(f"{task.id} is completed already.", "Add a new task.")
 
 
 def _checked(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,7 +111,7 @@ def _replace(change: Change, failed: Task, ids: list[str]) -> dict[str, list[str
     """Cancels a failed task, and makes what waited on it wait on `ids`. Doing it again splits the task further."""
     parts = [task.id for task in change.state.tasks.values() if task.replaces == failed.id]
     if failed.state != "failed" and not (parts and failed.state == "cancelled"):
-        raise SwarmError(f"{failed.id} is {failed.state}.", "Only a failed task can be replaced.")
+        raise SwarmError(f"{failed.id} is {spoken(failed.state)}.", "Only a failed task can be replaced.")
     if len(parts) >= MAX_PARTS:
         raise SwarmError(f"{failed.id} is split into {MAX_PARTS} tasks already.", "That is the most.")
     if failed.generation >= MAX_GENERATION:
@@ -131,5 +139,6 @@ def _refuse_cycles(state: State, after: Mapping[str, Sequence[str]], labels: Map
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:
-        cycle = " after ".join(labels.get(name, name) for name in reversed(error.args[1]))
+        names = [labels.get(name, name) for name in reversed(error.args[1])]
+        cycle = " after ".join(names if len(names) <= 12 else [*names[:5], "…", *names[-5:]])
         raise SwarmError(f"That would make a dependency cycle: {cycle}.", "Drop one of those `after`s.") from None

@@ -3,9 +3,9 @@
 from swarm.errors import SwarmError
 from swarm.state import mail, requests
 from swarm.state.board import Board, Change, find_task
-from swarm.state.drafts import MAX_GENERATION
+from swarm.state.drafts import MAX_GENERATION, require_unfinished
 from swarm.state.records import LEAD, SWARM, USER, Task
-from swarm.text import count, one_line, require
+from swarm.text import count, one_line, require, spoken
 
 MAX_REASON = 500
 
@@ -21,17 +21,16 @@ def fail(change: Change, task: Task, reason: str) -> None:
     change.put("failed", "tasks", task.id, state="failed", owner=None, reason=reason)
     requests.withdraw(change, task.id)
     if change.state.run.has_lead and task.generation < MAX_GENERATION:
-        kept = (
-            f"\nIts work is on the branch {task.branch}; a replacement starts from the target." if task.branch else ""
-        )
-        mail.post(change, SWARM, LEAD, f"{task.id} failed: {reason}{kept}\n\n{task.outline}", about=task.id)
+        news = f"{task.id} failed: {reason}"
+        if task.branch:
+            news += f"\nIts work is on the branch {task.branch}; a replacement starts from the target."
+        mail.post(change, SWARM, LEAD, f"{news}\n\n{task.outline}", about=task.id)
 
 
 def cancel(board: Board, name: str) -> Task:
     with board.change() as change:
         task = find_task(change.state, name)
-        if task.state == "completed":
-            raise SwarmError(f"{task.id} has landed already.", f"`swarm undo {task.number}` reverts it.")
+        require_unfinished(task)
         if any(outcome["id"] == task.id for each in change.state.landings.values() for outcome in each.outcomes):
             raise SwarmError(
                 f"{task.id} has passed the check and is landing.",
@@ -52,7 +51,7 @@ def retry(board: Board, name: str, note: str = "") -> Task:
         task = find_task(change.state, name)
         if task.state in ("in_progress", "completed"):
             cure = f'`swarm send {task.id} "…"` tells its teammate something.' if task.owner else "Add a new task."
-            raise SwarmError(f"{task.id} is {task.state.replace('_', ' ')}, so there is nothing to retry.", cure)
+            raise SwarmError(f"{task.id} is {spoken(task.state)}, so there is nothing to retry.", cure)
         if task.state == "submitted" and change.state.landings:
             raise SwarmError(f"{task.id} may be landing right now.", "Try again in a moment.")
         renewed = {"calls": 0, "attempts": 0, "budget_used": 0.0}
