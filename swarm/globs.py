@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
+CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
+WILDCARD = re.compile(r"[*?]|\[[^\]]*\]|\{[^{}]*\}")
+MOST_FORMS = 100
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
@@ -17,6 +19,15 @@ def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
     return any(_overlap(_plain(one), other) for one in ours for other in theirs)
 
 
+def forms(pattern: str) -> list[str]:
+    """Plain patterns that together mean this one: `{a,b}` is either, and `**/` may be no folder at all."""
+    spelled = [pattern]
+    for choice in CHOICE.finditer(pattern):
+        if len(spelled) < MOST_FORMS:
+            spelled = [form.replace(choice[0], word, 1) for form in spelled for word in choice[1].split(",")]
+    return list(dict.fromkeys([*spelled, *(form.replace("**/", "") for form in spelled)]))
+
+
 def _plain(pattern: str) -> str:
     plain = pattern.removeprefix("./").strip("/")
     return "*" if plain in ("", ".") else plain
@@ -25,8 +36,7 @@ def _plain(pattern: str) -> str:
 def _matches(path: str, pattern: str) -> bool:
     if f"{path}/".startswith(f"{pattern}/"):  # taken literally first, for names such as app/[id]/page.tsx
         return True
-    forms = {pattern, pattern.replace("**/", "")}
-    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)
+    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms(pattern))
 
 
 def _overlap(one: str, other: str) -> bool:

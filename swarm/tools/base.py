@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import ValidationError, create_model
+from pydantic import ConfigDict, ValidationError, create_model
 
 from swarm.agent.meter import Meter
 from swarm.agent.model import Model
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from swarm.tools.jobs import Jobs
 
 MAX_RESULT = 30_000  # characters
+LENIENT = ConfigDict(coerce_numbers_to_str=True)  # as for a task's id written as 3
 
 
 class Effect(Enum):
@@ -92,7 +93,7 @@ def tool(effect: Effect, *, repeatable: bool = False) -> Callable[[Callable[...,
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
         }
-        arguments = create_model(function.__name__, **fields)
+        arguments = create_model(function.__name__, __config__=LENIENT, **fields)
         schema = arguments.model_json_schema()
         description = " ".join((function.__doc__ or "").split())
         parse = functools.partial(_parse, arguments)

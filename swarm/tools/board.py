@@ -17,7 +17,8 @@ MAX_SUMMARY = 20_000
 def list_tasks(context: Context) -> str:
     """Lists the tasks on the board, the unfinished ones first."""
     with context.project.board.read() as state:
-        tasks = [*state.having("in_progress", "submitted", "failed", "pending"), *state.having("completed")[::-1]]
+        tasks = state.having("in_progress", "submitted", "failed", "pending")
+        tasks += reversed(state.having("cancelled", "completed"))
     more = [f"[and {count(len(tasks) - MOST_LISTED, 'more task')}]"] if len(tasks) > MOST_LISTED else []
     return quoted("\n".join([*map(_line, tasks[:MOST_LISTED]), *more])) or "The board is empty."
 
@@ -54,6 +55,7 @@ def release_task(context: Context, reason: str) -> Result:
     """Gives the task back because you cannot finish it. Your edits are kept. Say exactly what is in the way: the user
     will read it."""
     held(context)
+    require("reason", reason, MAX_SUMMARY)
     return Result("Released.", ending=Ending("release", f"released: {reason}"))
 
 

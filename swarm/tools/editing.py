@@ -9,6 +9,7 @@ from swarm.tools.base import ToolError
 
 MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 MOST_LINES_COMPARED = 20_000
+LINE_END = re.compile(r"\r?\n")
 
 
 class Text(NamedTuple):
@@ -38,14 +39,13 @@ def decode(data: bytes) -> Text | None:
 
 
 def with_endings_of(model: str, text: str) -> str:
-    crlf = model.count("\r\n")
-    return text.replace("\r\n", "\n").replace("\n", "\r\n") if crlf > model.count("\n") - crlf else text
+    return LINE_END.sub("\r\n", text) if _usual_ending(model) == "\r\n" else text
 
 
 def replace(text: str, old: str, new: str, *, every: bool) -> tuple[str, int]:
     if not old:
         raise ToolError("`old` is empty.", "Give the text to replace, or use write_file.")
-    pattern = re.compile(r"\r?\n".join(map(re.escape, old.replace("\r\n", "\n").split("\n"))))
+    pattern = re.compile(LINE_END.pattern.join(map(re.escape, LINE_END.split(old))))
     found = list(pattern.finditer(text))
     if not found:
         raise ToolError("`old` is not in the file. It must match exactly, white space included.", _nearest(text, old))
@@ -54,13 +54,27 @@ def replace(text: str, old: str, new: str, *, every: bool) -> tuple[str, int]:
         raise ToolError(
             f"`old` is there {len(found)} times (lines {lines}).", "Add lines around it, or set replace_all."
         )
+    return pattern.sub(lambda match: _fitted(new, match), text), len(found)
 
-    def spliced(match: re.Match[str]) -> str:
-        line_end = text.find("\n", match.end()) + 1
-        nearby = match[0] if "\n" in match[0] else text[match.start() : line_end] or text
-        return with_endings_of(nearby, new)
 
-    return pattern.sub(spliced, text), len(found)
+def _fitted(new: str, match: re.Match[str]) -> str:
+    """`new` with the file's line endings. Where those are mixed, a line that the edit only repeats keeps its own."""
+    *lines, last = LINE_END.split(new)
+    if not lines:
+        return new
+    text = match.string
+    old_lines, old_endings = LINE_END.split(match[0])[:-1], LINE_END.findall(match[0])
+    own_line = LINE_END.search(text, match.start())
+    endings = [own_line[0] if own_line else _usual_ending(text)] * len(lines)
+    if len(set(old_endings)) > 1:
+        for _, old_start, old_end, start, end in difflib.SequenceMatcher(None, old_lines, lines).get_opcodes():
+            last_old = max(old_end - 1, 0)
+            endings[start:end] = [old_endings[min(old_start + n, last_old)] for n in range(end - start)]
+    return "".join(line + ending for line, ending in zip(lines, endings, strict=True)) + last
+
+
+def _usual_ending(text: str) -> str:
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def _nearest(text: str, old: str) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from swarm import globs
 from swarm.agent.types import Result
 from swarm.text import count
 from swarm.tools import editing, paths
@@ -28,20 +29,13 @@ def read_file(
     `limit` the number of lines."""
     is_output = Path(path).is_relative_to(context.folder.outputs)  # where a long output says that the rest is
     root = context.folder.outputs if is_output else context.shell.worktree.path
-    place = paths.inside(root, path)
-    if (root / place).is_dir():
-        lines = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(root / place) if entry.name != ".git")
-    else:
-        text = _text(root, place).text.replace("\r\n", "\n").removesuffix("\n")
-        lines = text.split("\n") if text else []
-    first, shown, size = max(offset, 1), [], 0
-    for number, line in enumerate(lines[first - 1 :][:limit], first):
-        shown.append(f"{number}\t{line[:LONGEST_LINE]}{' [… the line goes on]' * (len(line) > LONGEST_LINE)}")
-        if (size := size + len(shown[-1])) > context.room:
-            break
+    lines = _lines(root, paths.inside(root, path))
+    first = max(offset, 1)
+    wanted = lines[first - 1 :][:limit]
+    shown = _numbered(wanted, first, context.room)
     if (following := first + len(shown)) <= len(lines):
         shown.append(f"[{count(len(lines), 'line')} in all; go on with offset={following}]")
-    raw = "".join(f"{line}\n" for line in lines[first - 1 :][:limit])
+    raw = "".join(f"{line}\n" for line in wanted)
     return Result("\n".join(shown) or f"[nothing there: it has {count(len(lines), 'line')}]", raw=raw)
 
 
@@ -49,8 +43,10 @@ def read_file(
 def search(context: Context, pattern: str, glob: str | None = None, names_only: bool = False) -> Result:
     """Searches the files that git does not ignore for a regular expression, and gives path:line:text. `glob` narrows
     the files, as in "*.py" or "src/". With `names_only` it gives only paths; the pattern "." then lists every file."""
-    command = ["git", "-c", "core.quotePath=false", "grep", "--untracked", "-I", "--no-color"]
-    rest = ["-l" if names_only else "-n", "-e", pattern, "--", *([glob] if glob else [])]
+    if paths.NOT_IN_A_NAME.search(pattern + (glob or "")):
+        raise ToolError("The pattern or the glob holds a character that no text has.", "Leave it out.")
+    command = ["git", "-c", "core.quotePath=false", "grep", "--untracked", "-I", "--no-color", "--no-column"]
+    rest = ["-l" if names_only else "-n", "-e", pattern, "--", *(globs.forms(glob) if glob else [])]
     log = context.folder.new_output("search")
     ran = context.shell.run([*command, "-P", *rest], log, SEARCH_SECONDS, context.stop)
     if ran.code == 128 and "Perl" in ran.output():  # a git built without PCRE
@@ -81,6 +77,27 @@ def edit_file(context: Context, path: str, old: str, new: str, replace_all: bool
         after, times = editing.replace(before.text, old, new, every=replace_all)
         paths.write(root, place, before.encode(after))
     return f"Edited {place} in {count(times, 'place')}."
+
+
+def _lines(root: Path, place: Path) -> list[str]:
+    """Of a file, or the names in a folder."""
+    if (root / place).is_dir():
+        entries = [entry for entry in (root / place).iterdir() if entry.name != ".git"]
+        return sorted(f"{entry.name}/" if os.path.isdir(entry) else entry.name for entry in entries)
+    lines = editing.LINE_END.split(_text(root, place).text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def _numbered(lines: list[str], first: int, room: int) -> list[str]:
+    """As many as there is room for, and at least one."""
+    shown = []
+    for number, line in enumerate(lines, first):
+        cut = " [… the line goes on]" if len(line) > LONGEST_LINE else ""
+        shown.append(f"{number}\t{line[:LONGEST_LINE]}{cut}")
+        room -= len(shown[-1]) + 1
+        if room < 0:
+            break
+    return shown
 
 
 def _writable(context: Context, path: str) -> Path:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import uuid
 from collections.abc import Iterator
@@ -11,12 +12,13 @@ from swarm.files import read_plain
 from swarm.tools.base import ToolError
 
 MAX_FILE_BYTES = 20_000_000
+NOT_IN_A_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # what the system cannot be given
 
 
 def inside(root: Path, name: str) -> Path:
     """The path from `root` at which a name ends up, once links are followed."""
-    if not name or "\0" in name:
-        raise ToolError("That is not a path.")
+    if not name or NOT_IN_A_NAME.search(name):
+        raise ToolError("That is not a path.", 'Give one relative to the worktree, whose top is ".".')
     real = Path(os.path.realpath(root / name))
     if not real.is_relative_to(root):
         raise ToolError(f"{name} is outside the worktree.", "Use a path relative to it, and no link that leaves it.")
