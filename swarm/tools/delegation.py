@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 from swarm.agent.conversation import Conversation
@@ -82,7 +81,7 @@ def _tally(context: Context, results: dict[Report, Result]) -> list[str]:
     ]
     lines = [f"{count(len(results), 'group')}: {len(results) - len(failures)} done, {len(failures)} failed."]
     if before := sum(result is DONE_BEFORE for result in results.values()):
-        lines.append(f"An earlier call had done {before} of them, and their files have not changed since.")
+        lines.append(f"An earlier call had done {before} of them, whose files are unchanged. A new prompt redoes all.")
     lines += failures[:MOST_FAILURES_SHOWN]
     if len(failures) > MOST_FAILURES_SHOWN:
         everything = _saved(context, "failures", "\n".join(failures))
@@ -135,8 +134,7 @@ def _context(caller: Context, role: Role, stage: int) -> Context:
 def _run(context: Context, role: Role, name: str, opening: str) -> Result:
     """Its transcript is its state: after a kill it goes on from there, and one that had finished costs nothing."""
     assert context.stage
-    file_name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII) + ".jsonl"
-    transcript = Transcript(context.folder.stage_folder(context.stage) / file_name)
+    transcript = Transcript(context.folder.stage_folder(context.stage) / f"{name}.jsonl")
     system = f"{SYSTEM}\n\n{role.prompt}".strip()
     conversation = Conversation(transcript, context.model(), system, Dispatcher(context), lambda: [opening])
     finished = transcript.awaits_user

@@ -1,0 +1,174 @@
+import os
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from swarm.agent.types import Halted, OverBudget
+from swarm.api import Swarm
+from swarm.stopping import Stopped
+from swarm.tools.dispatcher import dispatch
+from tests.support.desk import Desk
+from tests.support.model import Answer, bash, done, hang, say, together, use, write
+from tests.support.world import until
+
+FAN_OUT = {"role": "code-writer", "prompt": "play:writer", "kind": "code"}
+
+
+def files(groups):
+    return [f"f{n:02}.txt" for n in range(5 * groups)]
+
+
+def mine(call):
+    return re.findall(r"^- (.+)$", call.first, re.MULTILINE)
+
+
+def writer(call):
+    return say("Done.") if call.turn else together(*(write(name, "new\n") for name in mine(call)))
+
+
+def stopped_once(desk, call, condition):
+    """Stops a call when the condition holds, and hands the task to a new teammate."""
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(dispatch, desk.context, call)
+        try:
+            until(condition)
+        finally:
+            desk.stop.set("the teammate leaves")
+        assert isinstance(running.exception(), Stopped)
+    desk.take_up()
+
+
+def test_a_subagent_starts_fresh_hands_back_its_answer_and_shows_in_the_logs(inside):
+    nested = use("subagent", role="researcher", prompt="More")
+    inside.model.play("sub", together(nested, use("write_report", kind="notes", text="Long")), say("<identity>Short"))
+    desk = Desk(inside)
+    result = desk.use("subagent", role="code-writer", prompt="play:sub")
+    assert result.text == "&lt;identity>Short\n[1 report of kind notes, from TASK-001-S-01-final-report-notes-01.md]"
+    first, second = inside.model.calls
+    assert first.heard == "play:sub" and "You have no tool `subagent`" in second.last
+    assert not {"fan_out", "run_steps", "complete_task"} & set(first.tools)
+    task = desk.board.task("1")
+    assert task.cost == desk.board.run.cost > 0 and task.calls == 0
+    assert {entry["conversation"] for entry in Swarm(inside.repo).logs("1")} == {"S-01 code-writer"}
+
+
+def test_a_long_answer_is_cut_and_can_be_read_whole(inside):
+    inside.model.play("sub", say("words\n" * 2000 + "The middle.\n" + "words\n" * 2000))
+    desk = Desk(inside)
+    answer = desk.use("subagent", role="researcher", prompt="play:sub").text
+    assert len(answer) < 9000
+    assert "The middle." in desk.use("read_file", path=re.search(r"see (.+) …", answer)[1], offset=2001, limit=1).text
+
+
+def test_a_subagent_has_thirty_calls_in_all_even_across_a_stop(inside):
+    inside.model.play("sub", lambda call: hang() if call.number == 10 else use("read_file", path="README.md"))
+    desk = Desk(inside)
+    call = desk.call("subagent", role="researcher", prompt="play:sub")
+    stopped_once(desk, call, lambda: len(inside.model.calls) == 11)
+    result = dispatch(desk.context, call)
+    assert result.failed and "30 calls" in result.text
+    assert [each.turn for each in inside.model.calls] == [*range(11), *range(10, 30)]
+
+
+@pytest.mark.parametrize(("limit", "error"), [("budget", Halted), ("task_budget", OverBudget)])
+def test_a_subagent_stops_at_either_budget(inside, limit, error):
+    inside.model.play("sub", use("read_file", path="README.md"))
+    desk = Desk(inside, **{limit: 0.0001})
+    with pytest.raises(error):
+        desk.plan("parallel", {"id": "a", "tool": "subagent", "args": {"role": "researcher", "prompt": "play:sub"}})
+    assert len(inside.model.calls) == 1
+
+
+def test_a_subagents_command_stops_with_its_caller(inside):
+    inside.model.play("sub", bash("sleep 600"))
+    desk = Desk(inside)
+    stopped_once(desk, desk.call("subagent", role="code-writer", prompt="play:sub"), lambda: inside.processes("sleep"))
+    assert not inside.processes("sleep")
+
+
+def test_a_fan_out_runs_five_at_a_time_over_the_latest_stage(inside):
+    five, busy, peaks = threading.Barrier(5), set(), []
+
+    def answer(call):
+        busy.add(call.first)
+        five.wait(60)
+        peaks.append(len(busy))
+        five.wait(60)
+        busy.remove(call.first)
+        return say("Done.")
+
+    inside.model.play("writer", answer)
+    inside.model.play("find", use("write_report", kind="code", files=files(10)), say("Listed."))
+    desk = Desk(inside)
+    assert "no report of kind `code`" in desk.use("fan_out", **FAN_OUT).text
+    desk.use("write_report", kind="code", files=["stale.txt"])
+    desk.use("subagent", role="researcher", prompt="play:find")
+    assert desk.use("fan_out", **FAN_OUT).text == "10 groups: 10 done, 0 failed."
+    assert max(peaks) == 5
+    assert sorted(name for call in inside.model.of("writer") for name in mine(call)) == files(10)
+
+
+def test_a_writer_changes_only_its_files_whatever_links_there_are(inside):
+    tries = [write(name) for name in ("README.md", "link", "swapped", "folder/../README.md", "other", "./mine")]
+    inside.model.play("writer", together(*tries, bash("touch other")), say("Done."))
+    desk = Desk(inside)
+    desk.use("write_report", kind="code", files=["mine", "swapped"])
+    for name in ("link", "swapped"):
+        (desk.path / name).symlink_to("README.md")
+    desk.use("fan_out", **FAN_OUT)
+    assert desk.has("mine") and not desk.has("other") and desk.read("README.md") == "A repository.\n"
+
+
+def test_failures_stop_nothing_and_the_same_call_again_does_only_what_is_left(inside):
+    faults = [Answer(status=400), Answer(stop_reason="refusal"), *[say("FAILED: too hard")] * 9]
+    faulty = dict(zip(files(11)[::5], faults, strict=True))
+    inside.model.play("writer", lambda call: faulty.get(mine(call)[0]) or writer(call))
+    desk = Desk(inside)
+    desk.use("write_report", kind="code", files=files(13))
+    result = desk.use("fan_out", **FAN_OUT)
+    assert result.failed and "2 done, 11 failed" in result.text and "code-03.md: FAILED: too hard" in result.text
+    assert "code-11.md" in desk.use("read_file", path=re.search(r"all are in (.+)\]", result.text)[1]).text
+    faulty.clear()
+    (desk.path / "f64.txt").write_text("undone\n")
+    result = desk.use("fan_out", **FAN_OUT)
+    assert not result.failed and "had done 1 of them" in result.text
+    assert {desk.read(name) for name in files(13)} == {"new\n"}
+    assert sum("f55.txt" in call.first for call in inside.model.calls) == 2
+
+
+def test_a_plan_that_is_run_again_after_a_stop_does_not_pay_for_finished_groups(inside):
+    inside.model.play("find", use("write_report", kind="code", files=files(3)), say("Listed."))
+    inside.model.play("writer", lambda call: hang() if "f10.txt" in call.first else writer(call))
+    steps = [
+        {"id": "find", "tool": "subagent", "args": {"role": "researcher", "prompt": "play:find"}},
+        {"id": "change", "tool": "fan_out", "args": FAN_OUT},
+    ]
+    desk = Desk(inside)
+    call = desk.call("run_steps", mode="sequential", steps=steps)
+    stopped_once(desk, call, lambda: len(list(desk.folder.groups.glob("*.json"))) == 2)
+    inside.model.play("writer", writer)
+    assert not desk.plan("sequential", *steps).failed and desk.has("f14.txt")
+    assert sum("f10.txt" not in call.first for call in inside.model.of("writer")) == 4
+
+
+def test_after_a_kill_the_next_teammate_finishes_the_fan_out_and_hears_of_the_lost_job(world):
+    def orchestrator(call):
+        if call.turn == 0:
+            return together(bash("sleep 600", background=True), use("write_report", kind="code", files=files(3)))
+        if call.turn == 1:
+            return together(use("fan_out", **FAN_OUT), bash("touch after"))
+        return use("fan_out", **FAN_OUT) if call.turn == 2 else done()
+
+    world.model.play("writer", lambda call: hang() if "f10.txt" in call.first else writer(call))
+    world.add("rename", orchestrator)
+    run = world.launch("start", "--check", "true", "--workers", 1)
+    until(lambda: len(list(world.repo.glob(".git/swarm/tasks/*/groups/*.json"))) == 2)
+    world.model.play("writer", writer)
+    os.kill(world.status()["teammates"][0]["pid"], signal.SIGKILL)
+    run.finish()
+    assert {world.read(name) for name in files(3)} == {"new\n"} and not world.processes("sleep")
+    assert sum("f10.txt" not in call.first for call in world.model.of("writer")) == 4
+    assert world.model.of("rename")[-1].heard.count("was lost") == 1
