@@ -54,8 +54,9 @@ class Conversation:
             return Turn()
         if greeting:
             self.transcript.tell(*greeting)
-        if not all(self._toolbox.can_repeat(call) for call in self.transcript.open_calls):
-            for call in self.transcript.open_calls:
+        calls = self.transcript.open_calls
+        if calls and not self._toolbox.can_repeat(calls[0]):  # those after it had not begun, or only read
+            for call in calls:
                 self.transcript.answer(call, Result(INTERRUPTED, failed=True))
         return self._run_tools()
 

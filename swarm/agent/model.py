@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from swarm.agent.meter import Meter
@@ -29,8 +29,8 @@ class Outage:
 
     trouble: Trouble  # the latest
     others_calls: int  # how many the rest of the team had made when it began
-    began: float = field(default_factory=time.monotonic)
-    pause: float = FIRST_PAUSE
+    began: float
+    pause: float
     until: float = 0
 
 
@@ -46,7 +46,7 @@ class Model:
             try:
                 return self._call(prompt)
             except Trouble as trouble:
-                outage = outage or Outage(trouble, self._others_calls())
+                outage = outage or Outage(trouble, self._others_calls(), time.monotonic(), FIRST_PAUSE)
                 outage.trouble = trouble
                 self._back_off(outage)
 

@@ -27,7 +27,7 @@ class Capture:
         data = self._undecided + chunk
         for secret in self._secrets:
             data = data.replace(secret, b"[redacted]")
-        cut = len(data) - self._secret_prefix(data)
+        cut = min((_where_it_may_begin(secret, data) for secret in self._secrets), default=len(data))
         self._undecided = data[cut:]
         if self._written < HEAD_BYTES:
             self._written += self._file.write(data[:cut])
@@ -43,8 +43,13 @@ class Capture:
             gap = f"\n[… {self._dropped:,} bytes were not kept …]\n".encode() if self._dropped else b""
             self._file.write(gap + self._tail + self._undecided)
 
-    def _secret_prefix(self, data: bytes) -> int:
-        return max((n for secret in self._secrets for n in range(len(secret)) if data.endswith(secret[:n])), default=0)
+
+def _where_it_may_begin(secret: bytes, data: bytes) -> int:
+    """The start of the longest end of `data` that the next chunk could complete to the secret."""
+    at = data.find(secret[0], -len(secret))
+    while at >= 0 and not secret.startswith(data[at:]):
+        at = data.find(secret[0], at + 1)
+    return at if at >= 0 else len(data)
 
 
 def excerpt(path: Path, limit: int) -> str:
