@@ -8,8 +8,13 @@ from swarm.errors import SwarmError
 from swarm.project import Project
 from swarm.state.records import Task
 from swarm.text import one_line
+from swarm.workspace import locks
 from swarm.workspace.repo import Repo
 from swarm.workspace.worktree import Worktree
+
+
+class Gone(SwarmError):
+    """The user deleted a task's branch, and git has since collected its commits."""
 
 
 def new_name(project: Project, task: Task) -> str:
@@ -27,7 +32,7 @@ def head_of(repo: Repo, task: Task, tip: str | None) -> str:
     saved = repo.resolve(task.head) if task.head else None
     head = saved if saved and (tip is None or repo.is_ancestor(tip, saved)) else tip
     if head is None:
-        raise SwarmError(f"The branch {task.branch} and its commits are gone.", "Cancel the task and add it anew.")
+        raise Gone(f"The branch {task.branch} and its commits are gone.", "Cancel the task and add it anew.")
     return head
 
 
@@ -70,7 +75,7 @@ def is_users(project: Project, checkout: Path | None) -> bool:
     return checkout is not None and not checkout.is_relative_to(project.pool.folder)
 
 
-def unlock(repo: Repo, task: Task) -> None:
-    """Only when whoever held the task is dead."""
-    if task.branch:
-        (repo.common / "refs/heads" / f"{task.branch}.lock").unlink(missing_ok=True)
+def unlock(repo: Repo, *tasks: Task) -> None:
+    """Removes the locks that a dead git left on their branches."""
+    held = [repo.common / "refs/heads" / f"{task.branch}.lock" for task in tasks if task.branch]
+    locks.clear([*held, repo.common / "packed-refs.lock"], repo.root)

@@ -4,14 +4,14 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from swarm.project import Project
 from swarm.state import mail
 from swarm.state.records import Landing, Task
 from swarm.workspace.target import Obstacle, Target
 
-ORPHAN_SECONDS = 10  # how long to wait for the git of a supervisor that was killed
+ORPHAN_SECONDS = 3  # how long to wait, at one go, for the git of a supervisor that was killed
 
 
 def land(
@@ -19,7 +19,8 @@ def land(
 ) -> Obstacle | None:
     """Moves `branch` from `old` to `new`, and then gives each task its fields."""
     with _lock(project):
-        _recover(project)
+        if not _recover(project):
+            return Obstacle("a landing was cut short, and is repaired once the git at work here ends", brief=True)
         target = Target(project.repo, branch)
         if obstacle := target.obstacle():
             return obstacle
@@ -33,10 +34,20 @@ def land(
                     return Obstacle(f"{task.id} is now {now.state}", brief=True)
             change.put("landing", "landings", new, target=branch, old=old, at=landing.at, outcomes=landing.outcomes)
         obstacle = target.advance(new)
-        if obstacle and obstacle.midway:
-            target.roll_back(new)
-        _close(project, landing, [] if obstacle else landing.outcomes)
+        if obstacle is None:
+            _close(project, landing, landing.outcomes)
+        else:
+            _settle(project, landing, roll_back=obstacle.midway)
         return obstacle
+
+
+def is_busy(project: Project) -> bool:
+    """Whether a landing, or the repair of one, is going on at this moment."""
+    try:
+        with _lock(project).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def recover(project: Project) -> None:
@@ -48,19 +59,25 @@ def recover(project: Project) -> None:
         _recover(project)
 
 
-def _recover(project: Project) -> None:
-    repo = project.repo
+def _recover(project: Project) -> bool:
+    """False if a landing has to stay open, because a live git may still be moving the target or holding its locks."""
     with project.board.read() as state:
         landings = list(state.landings.values())
     for landing in landings:
-        deadline = time.monotonic() + ORPHAN_SECONDS
-        while Target(repo, landing.target).git_is_running() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        target = Target(repo, landing.target)
-        target.unlock(since=landing.at)
-        if target.tip == landing.old and repo.resolve(landing.id):
-            target.roll_back(landing.id)
-        _close(project, landing, _landed(project, landing, target.tip) if target.tip else [])
+        target = Target(project.repo, landing.target)
+        if not (target.await_move(landing.id, ORPHAN_SECONDS) and target.unlock(since=landing.at)):
+            return False
+        _settle(project, landing, roll_back=True)
+    return True
+
+
+def _settle(project: Project, landing: Landing, *, roll_back: bool) -> None:
+    """Git's exit code does not say whether the target moved. Its history does."""
+    target = Target(project.repo, landing.target)
+    landed = _landed(project, landing, target.tip) if target.tip else []
+    if roll_back and not landed and project.repo.resolve(landing.id):
+        target.roll_back(landing.old, landing.id)
+    _close(project, landing, landed)
 
 
 def _landed(project: Project, landing: Landing, tip: str) -> Sequence[Mapping[str, Any]]:

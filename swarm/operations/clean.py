@@ -9,6 +9,7 @@ from swarm.project import Project
 from swarm.state.board import Board
 from swarm.state.records import Task
 from swarm.team import recovery
+from swarm.text import listing
 from swarm.workspace.repo import Repo
 
 
@@ -49,13 +50,19 @@ def clean(repo: Repo, board: Board, settings: Settings, *, dry_run: bool) -> Cle
 def _folders(project: Project, cleaned: Cleaned) -> None:
     pool = project.pool
     for worktree in pool.worktrees():
+        if edits := worktree.stray_edits():
+            why = f"it has edits that belong to no task ({listing(sorted(edits), 3)}); the next run discards them"
+            cleaned["kept"].append({"name": str(worktree.path), "why": why})
+            continue
         cleaned["folders"].append({"what": "worktree", "path": str(worktree.path), "bytes": size_of(worktree.home)})
         if not cleaned["dry_run"]:
             worktree.remove()
-    for what, path in (("cache", pool.cache), ("checks", project.board.folder / "checks/output")):
-        if path.exists():
-            cleaned["folders"].append({"what": what, "path": str(path), "bytes": size_of(path)})
-            if not cleaned["dry_run"]:
+    checks = project.board.folder / "checks"
+    outcomes = [path for path in checks.glob("*") if path.suffix != ".lock"]  # a lock file is never deleted
+    for what, folder, contents in (("cache", pool.cache, [pool.cache]), ("checks", checks, outcomes)):
+        if any(path.exists() for path in contents):
+            cleaned["folders"].append({"what": what, "path": str(folder), "bytes": size_of(folder)})
+            for path in () if cleaned["dry_run"] else contents:
                 remove(path)
     for path in sorted(pool.folder.glob("rescued/*")):
         cleaned["kept"].append({"name": str(path), "why": "files that git could not save; remove them yourself"})

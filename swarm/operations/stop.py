@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from swarm.config import Settings
+from swarm import config
 from swarm.errors import SwarmError
 from swarm.operations.run import run_lock
 from swarm.operations.status import is_running
@@ -16,7 +16,8 @@ from swarm.team import recovery
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
-RUN_SECONDS = 11  # the supervisor needs less, unless it is itself stuck
+RUN_SECONDS = 10  # the supervisor needs less, unless it is itself stuck
+EXIT_SECONDS = 1  # for it to print its summary; a Python caller of `run` never exits
 TEAMMATE_SECONDS = 13
 
 
@@ -25,17 +26,20 @@ def stop_run(repo: Repo, board: Board, *, now: bool) -> bool:
     run = board.run
     running = is_running(run)
     if running:
+        processes.wake(run.pid, run.born)
         with contextlib.suppress(SwarmError, OSError):  # a suspended process may hold the lock, or the disk be full
             runs.update(Board(board.folder, patience=2), "stopping", stop="now" if now else "soon")
             _wait(lambda: not is_running(board.run) or board.run.id != run.id, RUN_SECONDS / (3 if now else 1))
         if board.run.id == run.id and is_running(board.run):
             processes.kill(run.pid, run.born)
-    if run.id and board.run.id == run.id and board.run.ended is None:
-        with board.read() as state:
-            members = list(state.members.values())
+        _wait(lambda: not processes.alive(run.pid, run.born), EXIT_SECONDS)
+    with board.read() as state:
+        members = list(state.members.values())
+        untidy = state.run.ended is None or members or state.landings
+    if run.id and board.run.id == run.id and untidy:
         processes.end([each for member in members for each in processes.family(member.pid, member.born)])
         with run_lock(board):
-            recovery.after_run(Project(repo, board, Settings()))
+            recovery.after_run(Project(repo, board, _settings(repo)))
     return running
 
 
@@ -54,8 +58,18 @@ def stop_teammate(board: Board, name: str, *, now: bool) -> None:
 
     if member and now:
         processes.kill(member.pid, member.born)
+    elif member:
+        processes.wake(member.pid, member.born)
     if not _wait(has_left, TEAMMATE_SECONDS):
         raise SwarmError(f"{name} has not left, and the supervisor does not answer.", "Use `swarm stop --now`.")
+
+
+def _settings(repo: Repo) -> config.Settings:
+    """A slip in swarm.toml must not keep anyone from stopping."""
+    try:
+        return config.load(repo.root, {})
+    except (SwarmError, OSError):
+        return config.Settings()
 
 
 def _wait(condition: Callable[[], bool], seconds: float) -> bool:

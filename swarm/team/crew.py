@@ -48,11 +48,7 @@ class Crew:
             ready = len(list(itertools.islice(claims.ready(state), workers)))
             first_shift = self._hired < workers and (ready or self._stay or self._hired)
             wanted = min(workers - len(teammates), max(ready - free, workers - self._hired if first_shift else 0))
-        if self._server.dead and (needs_lead or wanted > 0):
-            self._count_false_start()
-            self._server.close()
-            self._server = self._new_server()
-        if not self._server.is_ready():
+        if self._server.dead or not self._server.is_ready():
             return
         if needs_lead:
             self._start(LEAD, self._project.pool.worktree("lead"))
@@ -67,6 +63,10 @@ class Crew:
         with self._board.read() as state:
             present, asked = set(state.members), requests.pending(state, requests.SHUTDOWN)
             ending = bool(state.run.stop or state.run.halt or state.run.closing)
+        if self._server.dead and not ending:  # at once, for it also clears up if the supervisor dies
+            self._count_false_start()
+            self._server.close()
+            self._server = self._new_server()
         now = time.monotonic()
         for request in asked:
             self._asked_at.setdefault(request.to, now)
@@ -89,6 +89,10 @@ class Crew:
                 except SwarmError:
                     continue  # it has just left
                 self._asked_at[name] = time.monotonic()
+
+    def wake(self) -> None:
+        for hand in self.hands.values():
+            processes.wake(hand.pid, hand.born)
 
     def close(self) -> None:
         """Ends whoever is left, and saves their work for them."""

@@ -1,14 +1,16 @@
 """Moving a task into a worktree, and out of it again with nothing lost."""
 
 import time
+from pathlib import Path
 
-from swarm.errors import SwarmError, is_disk_full
+from swarm.errors import SwarmError
 from swarm.landing import branches
 from swarm.project import Project
 from swarm.state import claims, mail
 from swarm.state.claims import Claim
 from swarm.state.records import SWARM, USER, Task
-from swarm.workspace.git import GitError, GitKilled
+from swarm.text import listing
+from swarm.workspace.git import GitError, GitKilled, MachineTrouble
 from swarm.workspace.worktree import Worktree
 
 LOST = (
@@ -30,9 +32,7 @@ def move_in(project: Project, worktree: Worktree, claim: Claim) -> None:
             raise InTheWay(f"its branch is checked out in {checkout}; switch to another there")
         try:
             head = branches.head_of(repo, task, tip)
-        except GitError:
-            raise
-        except SwarmError as error:
+        except branches.Gone as error:
             raise InTheWay(f"{error.cause} {error.cure}") from None
     branch = task.branch or branches.new_name(project, task)
     if head is None or head == task.base:  # no work yet, so it begins from the newest target
@@ -50,15 +50,17 @@ def move_out(project: Project, worktree: Worktree, task: Task) -> None:
     elif task.branch:
         try:
             branches.save(project, worktree, task)
-        except GitError as error:
-            if isinstance(error, GitKilled) or is_disk_full(error) or worktree.branch is None:
+        except (GitError, branches.Gone) as error:
+            if isinstance(error, GitKilled | MachineTrouble) or worktree.branch is None:
                 raise
             set_aside(project, worktree, task, f"in a state that git cannot save ({error.cause})")
+        if worktree.branch == task.branch:
+            _rescue_leftovers(project, worktree, task)
     worktree.vacate()
 
 
 def set_aside(project: Project, worktree: Worktree, task: Task | None, what: str) -> None:
-    place = project.pool.folder / "rescued" / f"{task.id if task else 'unknown'}-{time.time_ns()}"
+    place = _rescue_folder(project, task)
     rescued = worktree.path.is_dir() and any(worktree.path.iterdir())
     if rescued:
         place.parent.mkdir(exist_ok=True)
@@ -71,3 +73,21 @@ def set_aside(project: Project, worktree: Worktree, task: Task | None, what: str
         mail.post(
             change, SWARM, USER, f"{whose} " + (f"Its files are in {place}." if rescued else "Its branch is safe.")
         )
+
+
+def _rescue_leftovers(project: Project, worktree: Worktree, task: Task) -> None:
+    """A save leaves out huge files and nested repositories, and the next checkout here would delete them."""
+    if not (paths := [path for path in worktree.new_files() if not worktree.is_extra(path)]):
+        return
+    place = _rescue_folder(project, task)
+    for path in paths:
+        (place / path).parent.mkdir(parents=True, exist_ok=True)
+        (worktree.path / path).rename(place / path)
+    text = f"Git could not save these files of {task.id}, so they were moved to {place}: {listing(paths)}."
+    with project.board.change() as change:
+        for reader in (task.id, USER):
+            mail.post(change, SWARM, reader, text)
+
+
+def _rescue_folder(project: Project, task: Task | None) -> Path:
+    return project.pool.folder / "rescued" / f"{task.id if task else 'unknown'}-{time.time_ns()}"

@@ -31,11 +31,19 @@ def main(order: dict[str, Any]) -> None:
     seat = Seat(project, name, project.pool.at(Path(order["home"])))
     signal.signal(signal.SIGTERM, lambda *_: setattr(seat, "signalled", True))
     try:
-        seat.leave(_live(seat))
-    except GitKilled:
-        raise
+        unfinished = _live(seat)
+        if _is_on_the_board(seat):
+            seat.leave(unfinished)
+    except GitKilled as error:
+        project.board.note("warning", text=f"{name}: {error.cause}")
     except (SwarmError, OSError) as error:
         runs.halt(project.board, explained(error))
+
+
+def _is_on_the_board(seat: Seat) -> bool:
+    """If the fork server died before it could report this process, its name may be another's by now."""
+    with seat.board.read() as state:
+        return seat.name in state.members and state.members[seat.name].pid == os.getpid()
 
 
 def _live(seat: Seat) -> str | None:

@@ -1,6 +1,8 @@
 """Clears up after the dead: one member, or a whole run."""
 
+import os
 import time
+from pathlib import Path
 
 from swarm.landing import branches, lander
 from swarm.project import Project
@@ -9,9 +11,10 @@ from swarm.state.claims import Claim, Ending
 from swarm.state.pulse import Pulse
 from swarm.state.records import Task
 from swarm.team import handover
-from swarm.workspace import processes
-from swarm.workspace.git import GitKilled
+from swarm.workspace import locks, processes
 from swarm.workspace.worktree import Worktree
+
+ORPHAN_SECONDS = 3  # for the git of a dead supervisor to finish with a worktree
 
 
 def after_member(project: Project, name: str, worktree: Worktree, ending: Ending) -> None:
@@ -38,13 +41,13 @@ def after_run(project: Project) -> None:
     if run.ended is None or members or held:
         processes.end([each for member in members for each in processes.family(member.pid, member.born)], grace=3)
         processes.sweep(run.id)
-        deadline = time.monotonic() + lander.ORPHAN_SECONDS
-        while processes.git_runs_in([project.pool.folder]) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        for task in unfinished:
-            branches.unlock(project.repo, task)
-    for worktree in project.pool.worktrees("work", "check", "lead"):
+        processes.wait(processes.gits_in([project.pool.folder]), ORPHAN_SECONDS)
+    # Half-made worktrees go first, since git trips over their records while it saves the others.
+    for worktree in sorted(_worktrees(project), key=Worktree.exists):
         _save(project, worktree, by_branch.get(worktree.branch))
+    branches.unlock(project.repo, *unfinished)
+    if run.target and project.repo.tip(run.target) is None:  # it was being made
+        locks.clear([project.repo.common / "refs/heads" / f"{run.target}.lock"], project.repo.root)
     for task in held:
         ending = Ending("hand_over", "paused: the run was killed")
         claims.end(board, Claim(task.id, task.claim), ending, project.settings.max_attempts)
@@ -55,21 +58,25 @@ def after_run(project: Project) -> None:
         runs.update(board, "run_ended", ended=time.time())
 
 
+def _worktrees(project: Project) -> list[Worktree]:
+    """With those whose folder was deleted, of which only git's records are left."""
+    homes = {worktree.home for worktree in project.pool.worktrees("work", "check", "lead")}
+    for link in project.repo.common.glob("worktrees/swarm-*/gitdir"):
+        home = Path(os.path.normpath(link.parent / os.fsdecode(link.read_bytes()).strip())).parent.parent
+        if home.parent == project.pool.folder and not home.exists():
+            homes.add(home)
+    return [project.pool.at(home) for home in sorted(homes)]
+
+
 def _save(project: Project, worktree: Worktree, task: Task | None) -> None:
-    for last_try in (False, False, True):
-        worktree.unlock()
-        try:
-            if task:
-                branches.unlock(project.repo, task)
-            if worktree.branch and task and task.branch == worktree.branch:
-                handover.move_out(project, worktree, project.board.task(task.id))
-            elif worktree.branch:
-                handover.set_aside(project, worktree, None, "left behind")
-            elif worktree.exists():
-                worktree.vacate()
-            elif worktree.home.exists():  # half made, and git stumbles over half-made records
-                worktree.remove()
-            return
-        except GitKilled:
-            if last_try:
-                raise
+    worktree.unlock()
+    if task:
+        branches.unlock(project.repo, task)
+    if task and worktree.branch and worktree.branch == task.branch:
+        handover.move_out(project, worktree, project.board.task(task.id))
+    elif worktree.branch:
+        handover.set_aside(project, worktree, None, "left behind")
+    elif worktree.exists():
+        worktree.vacate()
+    else:  # half made or half removed
+        worktree.remove()

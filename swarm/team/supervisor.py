@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from swarm.landing import lander
 from swarm.landing.outcome import Outcome
 from swarm.landing.queue import Queue
 from swarm.project import Project
@@ -30,13 +31,8 @@ class Mode(NamedTuple):
 class Supervisor:
     def __init__(self, project: Project, mode: Mode, signals: Signals, report: Callable[[], None]) -> None:
         """`report` is called often, to show what has happened."""
-        self._project, self._board, self._mode, self._signals, self._report = (
-            project,
-            project.board,
-            mode,
-            signals,
-            report,
-        )
+        self._project, self._board, self._mode = project, project.board, mode
+        self._signals, self._report = signals, report
         self._stop = Stop()
         self._crew = Crew(project, stay=mode.stay)
         self._queue = Queue(project, self._stop, allow_red=mode.allow_red, only=mode.only)
@@ -48,6 +44,7 @@ class Supervisor:
         while self._queue.jobs.trees() or (judge := self._queue.judge(tip)) is None:
             if self._beat():
                 raise Stopped("stopped")
+            self._crew.bury()
         return judge.baseline
 
     def work(self) -> None:
@@ -82,11 +79,15 @@ class Supervisor:
                 self._queue.jobs.close()
             finally:
                 self._crew.close()
+        if not lander.is_busy(self._project):
+            lander.recover(self._project)  # the queue may have had no tick left for it
 
     def _beat(self) -> str:
         """Gives how soon to stop, if at all."""
         time.sleep(BEAT_SECONDS)
         stop = self._board.run.stop
+        if stop or self._signals.stop:
+            self._crew.wake()
         if self._signals.stop not in ("", stop) and stop != "now":
             runs.update(self._board, "stopping", stop=(stop := self._signals.stop))
         self._report()
@@ -100,7 +101,8 @@ class Supervisor:
 
     def _is_finished(self, state: State) -> bool:
         waiting = [task for task in state.having("submitted") if self._mode.only is None or task.id in self._mode.only]
-        if self._merger.is_alive() and (state.landings or any(not task.held for task in waiting)):
+        landing = bool(state.landings) and lander.is_busy(self._project)
+        if self._merger.is_alive() and (landing or any(not task.held for task in waiting)):
             return False
         if state.run.halt:
             return not self._crew.hands

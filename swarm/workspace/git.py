@@ -1,17 +1,20 @@
 """The one place where git is called."""
 
 import contextlib
+import errno
 import os
+import re
+import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from swarm.errors import FREE_SPACE, SwarmError
+from swarm.errors import CURES, SwarmError
 from swarm.stopping import Stop
 from swarm.text import MODEL_SECRETS, clip
-from swarm.workspace import processes
+from swarm.workspace import locks, processes
 
 try:
     import git as gitpython
@@ -36,6 +39,15 @@ ALWAYS = (
     "color.ui=false",
     "log.showSignature=false",
 )
+TRIES = 5
+LOCK_IN_THE_WAY = re.compile(r"Unable to create '(.+\.lock)': File exists")
+HALF_MADE_WORKTREE = re.compile(r"failed to read .*worktrees/.*/commondir")  # every git trips over it, for a moment
+# Git's words for trouble with the machine, which no change to a worktree would cure.
+MACHINE_TROUBLE = {
+    errno.ENOSPC: "No space left|quota exceeded|Out of diskspace",
+    errno.EFBIG: "File too large|File size limit",
+    errno.EROFS: r"Read-only file system|insufficient permission for adding|\.lock': Permission denied",
+}
 
 
 class GitError(SwarmError):
@@ -44,6 +56,10 @@ class GitError(SwarmError):
 
 class GitKilled(GitError):
     """Git died in mid-step, so its silence is no answer and its locks may be left."""
+
+
+class MachineTrouble(GitError):
+    """A full disk or a read-only repository."""
 
 
 class Limit(NamedTuple):
@@ -82,6 +98,26 @@ class Git:
     def attempt(
         self, *args: str, feed: str = "", env: Mapping[str, str] | None = None, limit: Limit | None = None
     ) -> Reply:
+        """A git that is killed is run again, after the locks that it left are removed."""
+        was_killed = False
+        for tries in range(1, TRIES):
+            try:
+                reply = self.once(*args, feed=feed, env=env, limit=limit)
+            except GitKilled:
+                was_killed = True
+                continue
+            if was_killed and (lock := LOCK_IN_THE_WAY.search(reply.err)):
+                locks.clear([self.folder / lock[1]], self.folder)
+            elif reply.code and HALF_MADE_WORKTREE.search(reply.err):
+                time.sleep(0.2 * tries)
+            else:
+                return reply
+        return self.once(*args, feed=feed, env=env, limit=limit)
+
+    def once(
+        self, *args: str, feed: str = "", env: Mapping[str, str] | None = None, limit: Limit | None = None
+    ) -> Reply:
+        """For a command that cannot simply be repeated. The caller repairs what a kill leaves."""
         # GitPython copies os.environ, and has no way to leave a variable out.
         unset = [word for name in REDIRECTS if name in os.environ for word in ("-u", name)]
         blanked = {name: "" for name in MODEL_SECRETS if name in os.environ}
@@ -97,16 +133,21 @@ class Git:
         out, err = _within(limit, process, os.fsencode(feed)) if limit else process.communicate(os.fsencode(feed))
         if out is None:
             return Reply(124, "", err.decode())
-        if process.returncode < 0:
-            raise GitKilled(f"`git {_verb(args)}` was killed in {self.folder}.", "`swarm start` repairs what it left.")
-        return Reply(process.returncode, os.fsdecode(out), err.decode(errors="replace").strip())
+        reply = Reply(process.returncode, os.fsdecode(out), err.decode(errors="replace").strip())
+        if reply.code == -signal.SIGXFSZ:
+            raise self.failure(args, reply._replace(err="File size limit exceeded"))
+        # A script that wraps git reports a signal as a shell does, and git says so of a helper of its own.
+        if reply.code < 0 or reply.code in (137, 143) or (reply.code and "died of signal" in reply.err):
+            cause = f"`git {locks.verb(args)}` was killed in {self.folder}."
+            raise GitKilled(cause, "`swarm start` repairs what it left.")
+        return reply
 
     def failure(self, args: tuple[str, ...], reply: Reply) -> GitError:
-        cause = f"`git {_verb(args)}` failed in {self.folder}: {clip(reply.err or reply.out, 2000)}"
-        if "died of signal" in reply.err:
-            return GitKilled(cause, "`swarm start` repairs what it left.")
-        full = "No space left" in reply.err or "quota exceeded" in reply.err
-        return GitError(cause, FREE_SPACE if full else "Mend that and try again. Saved work is safe.")
+        cause = f"`git {locks.verb(args)}` failed in {self.folder}: {clip(reply.err or reply.out, 2000)}"
+        for number, words in MACHINE_TROUBLE.items():
+            if re.search(words, reply.err):
+                return MachineTrouble(cause, CURES[number])
+        return GitError(cause, "Mend that and try again. Saved work is safe.")
 
 
 def _within(limit: Limit, process: subprocess.Popen[bytes], feed: bytes | None) -> tuple[bytes | None, bytes]:
@@ -121,10 +162,6 @@ def _within(limit: Limit, process: subprocess.Popen[bytes], feed: bytes | None) 
     finally:
         if process.poll() is None:
             processes.end(processes.family(process.pid))
-
-
-def _verb(args: tuple[str, ...]) -> str:
-    return next(word for word in args if not word.startswith("-") and "=" not in word)
 
 
 def version() -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import psutil
@@ -65,22 +65,53 @@ def end(processes: list[psutil.Process], *, grace: float = 0) -> None:
         for process in processes:
             with contextlib.suppress(psutil.Error):
                 process.terminate()
-        _wait(processes, grace)
+        wait(processes, grace)
     for process in processes:
         with contextlib.suppress(psutil.Error):
             process.kill()
-    _wait(processes, 2)
+    wait(processes, 2)
 
 
-def git_runs_in(folders: Iterable[Path]) -> bool:
-    """While a git runs there, a lock file may be its own."""
-    folders = list(folders)
-    for process in psutil.process_iter(["name"]):
-        if process.info["name"] == "git":
-            with contextlib.suppress(psutil.Error):
-                if any(Path(process.cwd()).is_relative_to(folder) for folder in folders):
-                    return True
-    return False
+def wake(pid: int, born: float) -> None:
+    """Lets a suspended process run again, so that it can answer and let go of its locks."""
+    if alive(pid, born):
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(pid).resume()
+
+
+def arguments(process: psutil.Process) -> list[str]:
+    """Empty, once it has ended."""
+    try:
+        return process.cmdline()[1:]
+    except psutil.Error:
+        return []
+
+
+def gits_in(folders: Collection[Path]) -> list[psutil.Process]:
+    """The gits that run in one of the folders, or were pointed at one from elsewhere."""
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).name() == "git":
+                named = [word.removeprefix("--git-dir=") for word in arguments(process)]
+                named.append(process.environ().get("GIT_DIR", ""))
+                here = process.cwd()
+                places = [Path(os.path.normpath(os.path.join(here, name))) for name in named]
+                if any(place.is_relative_to(folder) for place in places for folder in folders):
+                    found.append(process)
+    return found
+
+
+def wait(processes: list[psutil.Process], seconds: float) -> bool:
+    """Whether all have ended in time. They are not reaped: their exit codes belong to whoever started them."""
+    deadline = time.monotonic() + seconds
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.005)
+    return True
 
 
 def _owned(owner: str) -> Iterator[psutil.Process]:
@@ -89,12 +120,3 @@ def _owned(owner: str) -> Iterator[psutil.Process]:
             process = psutil.Process(pid)
             if pid != os.getpid() and f"{process.environ().get(OWNER)}/".startswith(f"{owner}/"):
                 yield process
-
-
-def _wait(processes: list[psutil.Process], seconds: float) -> None:
-    """Without reaping them: their exit codes belong to whoever started them."""
-    deadline = time.monotonic() + seconds
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-                time.sleep(0.005)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from swarm.files import read_plain
 from swarm.text import listing, one_line
-from swarm.workspace import processes
+from swarm.workspace import locks, processes
 from swarm.workspace.git import Git
 from swarm.workspace.repo import Repo
 
@@ -20,7 +20,10 @@ UNFINISHED = {
     "REVERT_HEAD": "revert",
     "rebase-apply": "`git am`",
 }
-GAVE_UP_MIDWAY = re.compile(r"update_ref failed for ref 'HEAD'|unable to (write|create file|unlink)|filter .*failed")
+GAVE_UP_MIDWAY = re.compile(
+    r"update_ref failed for ref 'HEAD'|unable to (write|create (file|symlink)|unlink)|cannot create directory"
+    r"|filter .*failed|write error"
+)
 MAX_PATHSPECS = 200  # with more, one look at everything is quicker
 
 
@@ -73,12 +76,12 @@ class Target:
         """Moves the branch from `self.tip` to `new`, or says why not."""
         assert self.tip
         if self.checkout is None:
-            reply = self.repo.git.attempt("update-ref", "-m", "swarm: land", f"refs/heads/{self.branch}", new, self.tip)
+            reply = self.repo.git.once("update-ref", "-m", "swarm: land", f"refs/heads/{self.branch}", new, self.tip)
         # A fast-forward moves whichever branch is checked out, and brings back what was just reset away.
         elif self._git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD") != f"{self.tip}\nrefs/heads/{self.branch}":
             return Obstacle(f"{self.branch} moved", brief=True)
         else:
-            reply = self._git.attempt(
+            reply = self._git.once(
                 *("-c", f"branch.{self.branch}.mergeOptions=", "merge", "-q", "--ff-only", "--no-stat"),
                 *("--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", new),
                 env={"GIT_REFLOG_ACTION": "swarm: land"},
@@ -88,49 +91,55 @@ class Target:
             return Obstacle(reason, brief=".lock" in reply.err, midway=bool(GAVE_UP_MIDWAY.search(reply.err)))
         return None
 
-    def git_is_running(self) -> bool:
-        return processes.git_runs_in([self.checkout or self.repo.root])
+    def await_move(self, new: str, seconds: float) -> bool:
+        """Waits for a git that outlived its supervisor and is still moving the branch to `new`. False if in vain."""
+        gits = processes.gits_in([self.checkout or self.repo.root])
+        return processes.wait([git for git in gits if new in processes.arguments(git)], seconds)
 
-    def unlock(self, since: float) -> None:
-        """Removes the locks of a landing that began at `since` and whose git is dead."""
-        extra = [self._git_dir / "ORIG_HEAD.lock"] if self.checkout else [self.repo.common / "HEAD.lock"]
-        for lock in (*self._locks(), *extra):
+    def unlock(self, since: float) -> bool:
+        """Removes the locks that a landing begun at `since` may have left. False if a live git may hold one."""
+        extra = [self._git_dir / "ORIG_HEAD.lock"] if self.checkout else []
+        recent = []
+        for lock in (*self._locks(), *extra, self.repo.common / "packed-refs.lock"):
             with contextlib.suppress(FileNotFoundError):
-                if lock.stat().st_mtime > since - 1 and not self.git_is_running():
-                    lock.unlink()
+                if lock.stat().st_mtime > since - 1:
+                    recent.append(lock)
+        return locks.clear(recent, self.checkout or self.repo.root)
 
-    def roll_back(self, new: str) -> None:
-        """Takes back the files that an unfinished move to `new` wrote. Whatever the user wrote since stays."""
+    def roll_back(self, old: str, new: str) -> None:
+        """Takes back the files that an unfinished move from `old` to `new` wrote. What the user did since stays."""
         if not self.checkout or not self.tip:
             return
-        changes = self.repo.changes(self.tip, new)
+        committed = self.repo.changes(old, self.tip)
+        changes = {path: kind for path, kind in self.repo.changes(old, new).items() if path not in committed}
         staged = set(self._git.names("diff-index", "--cached", "-z", "--name-only", "--no-renames", new))
         indexed = [path for path in changes if path not in staged]
-        written = [path for path, kind in changes.items() if self._was_written(path, kind, new)]
+        written = [path for path in changes if self._was_written(path, old, new)]
         from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
         if indexed:
             self._git("reset", "-q", self.tip, *from_stdin, feed="\0".join(indexed))
         for path in written:
             if changes[path] == "A" and os.path.lexists(self.checkout / path):
                 (self.checkout / path).unlink()
-        if old := [path for path in written if changes[path] != "A"]:
-            self._git("restore", f"--source={self.tip}", "--worktree", *from_stdin, feed="\0".join(old))
+        if lost := [path for path in written if changes[path] != "A"]:
+            self._git("restore", f"--source={self.tip}", "--worktree", *from_stdin, feed="\0".join(lost))
 
-    def _was_written(self, path: str, kind: str, new: str) -> bool:
-        """Git removes a file and then writes it, so ours is missing, or a beginning of the new text."""
+    def _was_written(self, path: str, old: str, new: str) -> bool:
+        """Git removes a file and then writes it, so ours is missing, the new text, or a beginning of either text."""
         assert self.checkout
         file = self.checkout / path
         if not os.path.lexists(file):
             return True
-        if kind == "D" or (file.is_dir() and not file.is_symlink()):
-            return False
-        wanted = os.fsencode(self._git.attempt("cat-file", "--filters", f"{new}:{path}").out)
-        try:
-            found = os.fsencode(os.readlink(file)) if file.is_symlink() else read_plain(file, len(wanted))
-        except OSError:
-            return False
-        # It writes whole pages, which tells a cut file from one that the user shortened.
-        return found == wanted or (wanted.startswith(found) and len(found) % 4096 == 0)
+        for commit in (new, old):  # the old one, if a rollback was cut short in its turn
+            reply = self._git.attempt("cat-file", "--filters", f"{commit}:{path}")
+            wanted = os.fsencode(reply.out)
+            with contextlib.suppress(OSError):
+                found = os.fsencode(os.readlink(file)) if file.is_symlink() else read_plain(file, len(wanted))
+                # It writes whole pages, which tells a cut file from one that the user shortened.
+                is_cut = found != wanted and wanted.startswith(found) and len(found) % 4096 == 0
+                if not reply.code and (is_cut or (found == wanted and commit == new)):
+                    return True
+        return False
 
     def _occupied(self, path: str, changes: Mapping[str, str]) -> bool:
         assert self.checkout

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from swarm.errors import SwarmError
 from swarm.files import read_json, remove, write_whole
-from swarm.workspace.git import Git
+from swarm.workspace.git import Git, GitKilled
 from swarm.workspace.repo import Repo
 
 # What tools leave behind. It never lands, even where the repository forgot to ignore it.
@@ -21,6 +21,7 @@ LITTER = (
     *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".pnpm-store/", ".DS_Store"),
     *(".aider*", "/.claude/settings.local.json", ".swarm-tmp-*"),
 )
+ON_BRANCH = re.compile(r"ref: refs/heads/([^.].*)\n")  # with reftables, HEAD is a stub that names `.invalid`
 WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
 
 
@@ -53,8 +54,13 @@ class Worktree:
 
     @property
     def branch(self) -> str | None:
-        """The branch whose edits are here."""
-        return self.notes.get("branch")
+        """The branch whose edits are here. If the note was deleted with the files, git's records still tell."""
+        if notes := self.notes:
+            return notes.get("branch")
+        with contextlib.suppress(OSError):
+            if self.records and (head := ON_BRANCH.fullmatch(os.fsdecode((self.records / "HEAD").read_bytes()))):
+                return head[1]
+        return None
 
     @property
     def extras(self) -> list[str]:
@@ -85,6 +91,7 @@ class Worktree:
             raise SwarmError(f"{self.path} still holds unsaved work of {self.branch}.", "`swarm start` saves it.")
         if not self.exists():
             self._create(commit)
+        self.note(vacated=False)
         self._link()
         remove(self.tmp)
         self.tmp.mkdir()
@@ -100,7 +107,7 @@ class Worktree:
 
     def snapshot(self) -> Snapshot:
         """The files as a tree. The index then holds the same."""
-        new = self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+        new = self.new_files()
         nested = [path for path in new if path.endswith("/")]
         huge = [path for path in new if _size(self.path / path) > self._max_file_bytes]
         extras = [path for path in new if self.is_extra(path)]  # a task's .gitignore can overrule our excludes
@@ -114,7 +121,11 @@ class Worktree:
     def touched(self, base: str) -> set[str]:
         """The paths that differ from a commit, saved or not."""
         changed = self.git.names("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules", base, "--")
-        return {*changed, *self.git.names("ls-files", "-z", "--others", "--exclude-standard")}
+        return {*changed, *self.new_files()}
+
+    def new_files(self) -> list[str]:
+        """Those that are neither in the index nor ignored. A repository counts as one, and ends in a slash."""
+        return self.git.names("ls-files", "-z", "--others", "--exclude-standard")
 
     def untracked(self) -> list[str]:
         """Ignored or not. A folder with nothing tracked in it counts as one."""
@@ -130,13 +141,18 @@ class Worktree:
         finally:
             if self.exists():
                 self.reset(head, branch)
-                self.note(branch=branch)
+            self.note(branch=branch)
 
     def vacate(self) -> None:
         """Lets go of the branch, once it is saved, so that it can be checked out elsewhere."""
-        self.note(branch=None)
+        if self.branch:
+            self.note(branch=None, vacated=True)
         if self.exists():
             self.git.attempt("update-ref", "--no-deref", "HEAD", "HEAD")
+
+    def stray_edits(self) -> set[str]:
+        """What somebody has changed here by hand since the last task left."""
+        return self.touched("HEAD") if self.notes.get("vacated") and self.exists() else set()
 
     def unlock(self) -> None:
         """Only when nobody can be using it."""
@@ -152,8 +168,15 @@ class Worktree:
     def _create(self, commit: str) -> None:
         self.remove()
         self.home.mkdir(parents=True)
+        add = (*WHOLE, "worktree", "add", "-q", "--no-checkout", "--detach", str(self.path), commit)
         with self._lock():  # git's own list of worktrees does not bear two changes at once
-            self.repo.git(*WHOLE, "worktree", "add", "-q", "--no-checkout", "--detach", str(self.path), commit)
+            try:
+                reply = self.repo.git.once(*add)
+            except GitKilled:  # every other git would trip over half-made records
+                self._remove_records()
+                raise
+        if reply.code:
+            raise self.repo.git.failure(add, reply)
         self.note(extras=[])
 
     def _link(self) -> None:
