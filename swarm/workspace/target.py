@@ -114,15 +114,23 @@ class Target:
         changes = {path: kind for path, kind in self.repo.changes(old, new).items() if path not in committed}
         staged = set(self._git.names("diff-index", "--cached", "-z", "--name-only", "--no-renames", new))
         indexed = [path for path in changes if path not in staged]
-        written = [path for path in changes if self._was_written(path, old, new)]
         from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
         if indexed:
             self._git("reset", "-q", self.tip, *from_stdin, feed="\0".join(indexed))
-        for path in written:
-            if changes[path] == "A" and os.path.lexists(self.checkout / path):
-                (self.checkout / path).unlink()
-        if lost := [path for path in written if changes[path] != "A"]:
+        for path, kind in changes.items():
+            if kind == "A" and self._was_written(path, old, new):
+                self._remove(path)
+        # Only now, for an added folder may have stood where a file belongs.
+        if lost := [path for path, kind in changes.items() if kind != "A" and self._was_written(path, old, new)]:
             self._git("restore", f"--source={self.tip}", "--worktree", *from_stdin, feed="\0".join(lost))
+
+    def _remove(self, path: str) -> None:
+        """With the folders that are then empty."""
+        assert self.checkout
+        if os.path.lexists(self.checkout / path):
+            (self.checkout / path).unlink()
+        with contextlib.suppress(OSError):
+            os.removedirs((self.checkout / path).parent)
 
     def _was_written(self, path: str, old: str, new: str) -> bool:
         """Git removes a file and then writes it, so ours is missing, the new text, or a beginning of either text."""

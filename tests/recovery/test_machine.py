@@ -1,0 +1,57 @@
+"""A disk that is really full, and folders that are really read-only: mounts in a namespace of the test's own."""
+
+import subprocess
+
+import pytest
+
+from tests.support.model import bash, done, write
+
+
+@pytest.fixture
+def mounted(inside):
+    """Runs a shell script that may mount over the world's folders, and gives its output."""
+
+    def run(script):
+        command = ["unshare", "--map-root-user", "--mount", "sh", "-c", f"exec 2>&1\n{script}"]
+        output = subprocess.run(command, cwd=inside.repo, env=inside.env, stdout=subprocess.PIPE, text=True).stdout
+        assert "Traceback" not in output, output
+        return output
+
+    try:
+        able = run("mount -t tmpfs tmpfs ~ && echo able") == "able\n"
+    except FileNotFoundError:
+        able = False
+    if not able:
+        pytest.skip("this machine allows no private mounts")
+    return run
+
+
+def test_a_full_disk_stops_the_run_with_the_cure_and_the_next_goes_on(inside, mounted):
+    disk = inside.root / "disk"
+    disk.mkdir()
+    inside.add("a", write("a.txt"), bash(f"cat /dev/zero > {disk}/filler 2>&-; true"), done())
+    output = mounted(f"""
+        mount -t tmpfs -o size=8m tmpfs {disk} && cp -a . {disk}/repo && cd {disk}/repo || exit
+        export XDG_DATA_HOME={disk}/data
+        swarm start --workers 1 --check true --sandbox off; echo "first: $?"
+        rm {disk}/filler
+        swarm start --workers 1 --check true --sandbox off; echo "second: $?"
+        git fsck --no-dangling && git status --porcelain && echo "landed: $(git show trunk:a.txt)"
+    """)
+    first, _, second = output.partition("first: 2\n")
+    assert "Free some disk space" in first, output
+    assert second.endswith("second: 0\nlanded: text\n"), output
+
+
+def test_read_only_folders_are_named_and_cost_only_time(inside, mounted, swarm):
+    inside.commit({"sub/b.txt": "old\n"})
+    inside.add("a", write("a.txt"), write("sub/b.txt"), done())
+    start = "swarm start --workers 1 --check true --sandbox off"
+
+    for folder, code in ((".git", 2), (".git/objects", 2), ("sub", 1)):
+        output = mounted(f"mount --bind -o ro {folder} {folder} && {start}; echo $?")
+        assert "Read-only file system" in output and output.endswith(f"\n{code}\n"), output
+        assert inside.git("status", "--porcelain") == "" and not inside.landed()
+
+    assert swarm.merge()["exit_code"] == 0
+    assert inside.read("a.txt") == inside.read("sub/b.txt") == "text\n"
