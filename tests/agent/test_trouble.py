@@ -1,10 +1,12 @@
 """Provider trouble costs only time; what no waiting cures stops the run."""
 
 import email.utils
+import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -165,3 +167,23 @@ def test_the_users_proxy_is_used(agent, server, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         assert agent().work().ended and len(server.calls) == 1
+
+
+def test_a_profiles_expired_token_is_fetched_again_once(agent, server, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    files = {"configs": {"authentication": {"type": "user_oauth"}}, "credentials": {"access_token": "a-dummy-token"}}
+    for folder, content in files.items():
+        path = Path.home() / ".config/anthropic" / folder / "default.json"
+        path.parent.mkdir(0o700, parents=True)
+        path.touch(0o600)
+        path.write_text(json.dumps(content))
+    server.play("a", by_request(error(401), use("echo"), error(401)))
+    with pytest.raises(Halted, match="401"):
+        agent().work()
+    assert len(server.calls) == 4
+
+
+def test_a_cloud_without_the_models_api_gets_cautious_limits(agent, server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_FOUNDRY_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_FOUNDRY_API_KEY", KEY)
+    assert agent(provider="foundry").work().ended and server.calls[0].body["max_tokens"] == 16_000
