@@ -1,7 +1,7 @@
 """The run and its members: joining, leaving, and calling a halt."""
 
 from swarm.errors import SwarmError
-from swarm.state import mail, requests
+from swarm.state import goals, mail, requests
 from swarm.state.board import Board
 from swarm.state.fold import State
 from swarm.state.records import LEAD, OPEN, USER, Member, Run
@@ -12,7 +12,8 @@ def begin(board: Board, run: Run) -> None:
     with board.change() as change:
         change.put("run_began", "run", **run._replace(tasks_before=len(change.state.tasks))._asdict())
         for task in change.state.having("pending", "submitted"):
-            if task.held:  # the user may have moved the obstacle since
+            for_the_lead = run.has_lead and task.reason == goals.REPLANNING
+            if task.held and not for_the_lead:  # the user may have moved the obstacle since
                 change.put("freed", "tasks", task.id, held=False, reason=None)
         for message in mail.unread(change.state, USER):
             change.drop("read", "mail", message.id)

@@ -57,3 +57,15 @@ def test_a_lead_that_keeps_dying_is_given_up_until_the_next_run(running):
         goals.wake_lead(running)
     runs.begin(running, Run("next", "start"))
     assert goals.wake_lead(running) == goals.NO_GOAL
+
+
+def test_what_waited_on_a_split_task_is_held_until_the_lead_ends_its_turn_even_in_a_later_run(running):
+    failed, waiter = drafts.add(running, [drafts.Draft("Hard", key="hard"), drafts.Draft("Next", after=["hard"])])
+    put(running, failed, "failed")
+    drafts.add(running, [drafts.Draft("Part one")], replaces=failed)
+    with running.change() as change:
+        goals.hold_waiters(change, failed)
+    runs.begin(running, Run("next", "start"))
+    assert running.task(waiter).held
+    goals.rest_lead(running, goals.NO_GOAL, "Split.")
+    assert not running.task(waiter).held
