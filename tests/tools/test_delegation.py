@@ -171,4 +171,4 @@ def test_after_a_kill_the_next_teammate_finishes_the_fan_out_and_hears_of_the_lo
     run.finish()
     assert {world.read(name) for name in files(3)} == {"new\n"} and not world.processes("sleep")
     assert sum("f10.txt" not in call.first for call in world.model.of("writer")) == 4
-    assert world.model.of("rename")[-1].heard.count("was lost") == 1
+    assert world.model.of("rename")[-1].heard.count("was lost") == 1 and world.has("after")
