@@ -8,7 +8,14 @@ from swarm.errors import SwarmError
 # Control characters but newline and tab, direction overrides, and what cannot be encoded.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:identity|task_notification|swarm_\w+)\b)", re.IGNORECASE)
-MODEL_SECRETS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "OPENAI_API_KEY")
+MODEL_SECRETS = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "ANTHROPIC_IDENTITY_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "OPENAI_API_KEY",
+)
 SHORTEST_SECRET = 12  # a placeholder such as "x" must not be blanked out of every text
 
 

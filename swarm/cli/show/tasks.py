@@ -89,6 +89,8 @@ def _facts(detail: TaskDetail) -> dict[str, str | None]:
         facts["Landed"] = detail["commit"] + (" (unchecked)" if detail["unchecked"] else "")
     if detail["branch"]:  # it was begun
         facts["Cost"] = dollars(detail["cost_usd"])
-        facts["Used"] = f"{count(detail['calls'], 'model call')}, {count(detail['attempts'], 'lost attempt')}"
+        facts["Used"] = count(detail["calls"], "model call")
+        if detail["attempts"]:
+            facts["Lost"] = count(detail["attempts"], "attempt")
         facts["Folder"] = detail["folder"]
     return facts
