@@ -19,22 +19,33 @@ from pathlib import Path
 
 import psutil
 
+from swarm.files import write_whole
 from swarm.state import drafts
 from swarm.state.board import Board
 from tests.support.model import bash, done, say, slow, use, write
 from tests.support.world import World, until
 
 # Model calls between two kills of a kind, on average. Counting calls, not seconds, lets a slow machine finish too.
-PACE = {
-    "git": 0.5,
-    "landing git": 2,
-    "check": 4,
-    "teammate": 4,
-    "lead": 2,
-    "fork server": 50,
-    "supervisor": 50,
-    "everything, in mid-landing": 50,
-}
+PACE = {"check": 5, "teammate": 5, "lead": 2, "fork server": 50, "supervisor": 50}
+GIT_PACE = {"git": 1, "landing git": 3, "landing git and supervisor": 40}
+# Git is over too soon to be caught from outside. While a fuse is laid, this gives it only so many seconds to live.
+GIT = """\
+#!/bin/sh
+case "$*" in
+  *--ff-only* | *"swarm: land"*)
+    kind="landing git"
+    test -e "{fuses}/$kind and supervisor" && kind="$kind and supervisor";;
+  *) kind=git;;
+esac
+{{ read -r seconds < "{fuses}/$kind"; }} 2>/dev/null || exec {git} "$@"
+timeout --foreground --preserve-status -s KILL "$seconds" {git} "$@"
+code=$?
+test $code = 137 || exit $code
+echo "$kind" >> "{fuses}/kills"
+rm -f "{fuses}/$kind"
+test "$kind" = "landing git and supervisor" && kill -9 $PPID
+kill -9 $$
+"""
 FILES_PER_TASK = 12  # so that a landing can be caught with some of them written
 ROUND_SECONDS = 900
 CHECK = """\
@@ -47,6 +58,8 @@ MENDING = {
     "conflict": "sed -i '/^[<=>]/d' shared.txt && (grep -qx {name} shared.txt || echo {name} >> shared.txt)",
     "clash": "mkdir -p seats && rm -f seats/{name} && n=$(ls seats | wc -l) && echo $n > seats/{name}",
 }
+# Why a run may end by itself with work left. A check that is killed twice is red, for all that swarm can tell.
+EXCUSES = ("already fails on", "itself since your last commit", "`git version` failed or was killed")
 USERS_FILES = {"README.md": "An edit that is not committed.\n", ".env": "An ignored file.\n"}
 
 
@@ -73,6 +86,36 @@ class Job:
         return bash(mending) if mending and not (worked[-1] and last["input"].get("command") == mending) else done()
 
 
+class GitHunter:
+    """Puts a `git` on the world's PATH that kills the real one, a few milliseconds into its work."""
+
+    def __init__(self, world, chance):
+        self._world, self._chance, self._fuses = world, chance, world.root / "fuses"
+        self._due = {kind: chance.uniform(0, pace) for kind, pace in GIT_PACE.items()}
+        self._counted = Counter()
+        write_whole(self._fuses / "bin/git", GIT.format(fuses=self._fuses, git=shutil.which("git")))
+        (self._fuses / "bin/git").chmod(0o755)
+        (self._fuses / "kills").touch()
+        world.env["PATH"] = f"{self._fuses}/bin:{world.env['PATH']}"
+
+    @property
+    def kills(self):
+        return Counter((self._fuses / "kills").read_text().splitlines())
+
+    def strike(self):
+        calls, kills = len(self._world.model.calls), self.kills
+        for kind in kills - self._counted:
+            self._due[kind] = calls + self._chance.expovariate(1 / GIT_PACE[kind])
+        self._counted = kills
+        self.rest()
+        for kind in (kind for kind, when in self._due.items() if when <= calls):
+            write_whole(self._fuses / kind, f"{self._chance.uniform(0.001, 0.012):.4f}\n")
+
+    def rest(self):
+        for kind in GIT_PACE:
+            (self._fuses / kind).unlink(missing_ok=True)
+
+
 class Hunter:
     """Kills processes of one world, and no others: they alone have its HOME."""
 
@@ -83,22 +126,14 @@ class Hunter:
         self._due = {kind: chance.uniform(0, pace) for kind, pace in PACE.items()}
 
     def strike(self, supervisor):
-        """Kills one process of a kind whose turn has come, if one is in sight."""
+        """Kills one process of each kind whose turn has come, if one is in sight."""
         calls = len(self._world.model.calls)
         due = [kind for kind, when in self._due.items() if when <= calls]
         seen = self._look(supervisor) if due else {}
-        seen["everything, in mid-landing"] = seen.get("landing git")
-        if not (kinds := [kind for kind in due if seen.get(kind)]):
-            return
-        kind = max(kinds, key=PACE.get)
-        time.sleep(self._chance.uniform(0, 0.1 if kind in ("teammate", "lead", "supervisor") else 0.008))
-        if not _kill(self._chance.choice(seen[kind])):
-            return
-        if kind.startswith("everything"):
-            for process in list(self._ours.values()):
-                _kill(process)
-        self.kills[kind] += 1
-        self._due[kind] = max(self._due[kind], calls - 1) + self._chance.expovariate(1 / PACE[kind])
+        for kind in due:
+            if kind in seen and _kill(self._chance.choice(seen[kind])):
+                self.kills[kind] += 1
+                self._due[kind] = calls + self._chance.expovariate(1 / PACE[kind])
 
     def _look(self, supervisor):
         pids = set(psutil.pids())
@@ -123,8 +158,6 @@ class Hunter:
 
 def _kind(process, supervisor):
     words = process.cmdline()
-    if words[:1] == ["git"]:
-        return "landing git" if {"--ff-only", "swarm: land"} & set(words) else "git"
     if "swarm.team.forkserver" in words and process.ppid() == supervisor:
         return "fork server"
     return "check" if words == ["sh", "check.sh"] else None
@@ -158,20 +191,21 @@ class Round:
     def play(self):
         """Gives the kills by kind."""
         self._prepare()
-        hunter = Hunter(self.world, self._board, self._chance)
+        hunter, git_hunter = Hunter(self.world, self._board, self._chance), GitHunter(self.world, self._chance)
         deadline = time.monotonic() + ROUND_SECONDS
         while True:
             run = self._start()
             while run.poll() is None:
                 assert time.monotonic() < deadline, f"the run hangs:\n{run.output}"
                 hunter.strike(run.pid)
-                time.sleep(0.005)
+                git_hunter.strike()
+                time.sleep(self._chance.uniform(0, 0.1))
+            git_hunter.rest()
             assert "Traceback" not in run.output, run.output
             if run.returncode == 0:
-                return hunter.kills
-            # A check that is killed twice running is a red check, for all that swarm can tell.
-            red = "already fails on" in run.output or "itself since" in run.output
-            assert run.returncode == -signal.SIGKILL or red, f"the run gave up:\n{run.output}"
+                return hunter.kills + git_hunter.kills
+            excused = any(words in run.output for words in EXCUSES)
+            assert run.returncode == -signal.SIGKILL or excused, f"the run gave up:\n{run.output}"
             if self._chance.random() < 0.5:  # else the next start meets the last one's children
                 until(lambda: not self.world.processes())
 
@@ -200,7 +234,7 @@ class Round:
 
     def _prepare(self):
         world = self.world
-        world.commit({"check.sh": CHECK, "shared.txt": "", ".gitignore": ".env\n"})
+        world.commit({"check.sh": f"sleep 0.1\n{CHECK}", "shared.txt": "", ".gitignore": ".env\n"})
         world.configure("\n".join(f"{key} = {json.dumps(value)}" for key, value in self.settings.items()))
         world.write(USERS_FILES)
         ids = {}
@@ -243,7 +277,7 @@ def main():
             kills += (more := game.play())
             game.verify()
             landed = len(world.landed(game.target))
-        print(f"  ok: {landed} tasks, {game.starts} starts, {more.total()} kills, {game.settings}", flush=True)
+        print(f"  ok: {landed} tasks, {game.starts} starts, {game.settings}\n  kills: {dict(more)}", flush=True)
         shutil.rmtree(folder)
         seed += 1
     print(f"{kills.total()} kills in {seed - options.seed} rounds, and nothing lost:")

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -18,7 +19,9 @@ from swarm.workspace import locks, processes
 
 try:
     import git as gitpython
-except ImportError:  # GitPython looks for git as it is imported
+except ImportError:  # GitPython runs git as it is imported
+    if shutil.which("git"):
+        raise SwarmError("`git version` failed or was killed.", "See that it works, and try again.") from None
     raise SwarmError("git was not found.", "Install git 2.38 or later, and put it on PATH.") from None
 
 # Set by git for its hooks and aliases. Each would point our calls at somebody else's repository or index.
@@ -165,4 +168,4 @@ def _within(limit: Limit, process: subprocess.Popen[bytes], feed: bytes | None) 
 
 
 def version() -> tuple[int, ...]:
-    return gitpython.Git().version_info
+    return tuple(int(number) for number in re.findall(r"[0-9]+", Git(Path("/"))("version"))[:3])
