@@ -59,7 +59,7 @@ MENDING = {
     "clash": "mkdir -p seats && rm -f seats/{name} && n=$(ls seats | wc -l) && echo $n > seats/{name}",
 }
 # Why a run may end by itself with work left. A check that is killed twice is red, for all that swarm can tell.
-EXCUSES = ("already fails on", "itself since your last commit", "`git version` failed or was killed")
+EXCUSES = ("already fails on", "itself since your last commit", "`git version` failed", "The lead keeps dying")
 USERS_FILES = {"README.md": "An edit that is not committed.\n", ".env": "An ignored file.\n"}
 
 
@@ -181,7 +181,7 @@ class Round:
         self._chance = chance = random.Random(seed)
         self._board = Board(world.repo / ".git/swarm")
         self.target = "elsewhere" if seed % 5 == 0 else "trunk"
-        self.settings = {"sandbox": "auto" if seed % 2 else "off", "batch": chance.choice([1, 4, 32])}
+        self.settings = {"sandbox": "auto" if seed % 2 else "off", "batch": (32, 4, 1)[seed % 3]}
         self.settings |= {"workers": chance.randint(2, 4), "max_work_calls": 3, "max_attempts": 1000}
         self.jobs = {}
         for name in (f"t{n}" for n in range(tasks)):
