@@ -25,6 +25,7 @@ from swarm.workspace.shell import Shell
 from swarm.workspace.worktree import Worktree
 
 VERSION = 1
+MOST_IN_MEMORY = 200
 
 
 class Command(NamedTuple):
@@ -120,6 +121,8 @@ class Checker:
     def _load(self, tree: str, command: Command, side: str) -> list[Outcome]:
         key = self._key(tree, command, side)
         if key not in self._known:
+            if len(self._known) > MOST_IN_MEMORY:  # each may list many thousands of tests, and all are on disk
+                self._known.clear()
             saved = read_json(self._folder / f"{key}.json")
             if not saved or saved.get("version") != VERSION:
                 return []

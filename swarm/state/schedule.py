@@ -19,6 +19,7 @@ class Schedule:
         self._ready: list[Rank] = []
         self._ranks: dict[str, Rank] = {}
         self._chains: dict[str, int] = {}
+        self._all_wait_for: list[str] | None = None  # idle teammates look often, at a board that has not changed
         self._dependants: defaultdict[str, list[str]] = defaultdict(list)
 
     def ready(self, active: list[Task]) -> Iterator[Task]:
@@ -26,17 +27,21 @@ class Schedule:
         if not self._built:
             self._build()
         active = [task for task in active if task.files]
+        if self._all_wait_for == (holders := [task.id for task in active]):
+            return
         taken: set[tuple[str, ...]] = set()
+        found = False
         for *_, task_id in self._ready:
             task = self._tasks[task_id]
-            if task.claim or not task.files:
-                yield task
-            elif tuple(task.files) in taken or rival(task, active):
+            if not task.claim and task.files and (tuple(task.files) in taken or rival(task, active)):
                 taken.add(tuple(task.files))
             else:
+                found = True
                 yield task
+        self._all_wait_for = None if found else holders
 
     def update(self, old: Task | None, new: Task) -> None:
+        self._all_wait_for = None
         if not self._built:
             return
         if list(new.after) != list(old.after if old else ()):
