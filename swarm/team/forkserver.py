@@ -18,6 +18,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from swarm.errors import SwarmError
 from swarm.workspace import processes
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -81,7 +82,7 @@ def serve(run_id: str, preload: list[str]) -> None:
         os.write(1, b"ready\n")
         for line in sys.stdin.buffer:
             os.write(1, b"%d\n" % (os.fork() or _become_member(json.loads(line))))
-    except BrokenPipeError:
+    except (BrokenPipeError, SwarmError):  # the supervisor is gone; or git died in an import, and it starts us again
         pass
     finally:
         processes.end(processes.family(os.getpid())[1:], grace=GRACE_SECONDS)
