@@ -15,18 +15,21 @@ from swarm.state.board import Board, find_task
 from swarm.state.folders import Folder
 from swarm.state.log import Log
 from swarm.state.records import LEAD, OPEN
+from swarm.workspace import patches
 from swarm.workspace.repo import Repo
 
 
-def diff(repo: Repo, board: Board, name: str) -> str:
-    """What it landed, or else what it has saved so far."""
+def diff(repo: Repo, board: Board, name: str, *, exact: bool = False) -> str:
+    """What it landed, or else what it has saved so far. `exact` gives a patch for `git apply`."""
     task = board.task(name)
     if task.commit:
-        return repo.diff(f"{task.commit}^1", task.commit)
-    if not task.branch or not task.base:
+        old, new = f"{task.commit}^1", task.commit
+    elif task.branch and task.base:
+        new, tip = branches.head(repo, task), repo.tip(board.run.target or "")
+        old = branches.fork_point(repo, task, new, tip)[0] if tip else task.base
+    else:
         return ""
-    head, tip = branches.head(repo, task), repo.tip(board.run.target or "")
-    return repo.diff(branches.fork_point(repo, task, head, tip)[0] if tip else task.base, head)
+    return patches.between(repo, old, new) if exact else repo.diff(old, new)
 
 
 def logs(board: Board, name: str, *, follow: bool) -> Iterator[LogEntry]:
