@@ -52,7 +52,7 @@ def claim_next(board: Board, owner: str) -> Claim | None:
     with board.read() as state:
         if next(ready(state), None) is None:  # most looks find nothing, and need no lock
             return None
-    with board.change() as change:
+    with board.change(sync=False) as change:  # a power cut that loses the claim ends its holder too
         task = _choose(change.state, owner)
         if task is None:
             return None
