@@ -105,7 +105,7 @@ class Crew:
             self.log.unlink()
 
     def _start(self, name: str, worktree: Worktree) -> None:
-        repo, settings = self._project.repo, self._project.settings.model_dump(by_alias=True)
+        repo, settings = self._project.repo, self._project.settings.model_dump(by_alias=True, exclude_unset=True)
         places = {"root": str(repo.root), "common": str(repo.common), "home": str(worktree.home)}
         order = {"name": name, "run": self._run.id, "settings": settings, "confined": self._project.confined}
         if pid := self._server.fork(order | places):
