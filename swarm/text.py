@@ -14,7 +14,13 @@ MODEL_SECRETS = (
     "ANTHROPIC_FOUNDRY_API_KEY",
     "ANTHROPIC_IDENTITY_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
+    "CLAUDE_CODE_OAUTH_TOKEN",
     "OPENAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "CODEX_API_KEY",
+    "OPENROUTER_API_KEY",
+    "GEMINI_API_KEY",
+    "DEEPSEEK_API_KEY",
 )
 SHORTEST_SECRET = 12  # a placeholder such as "x" must not be blanked out of every text
 

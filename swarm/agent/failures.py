@@ -65,6 +65,8 @@ def of_status(error: anthropic.APIStatusError, model: str) -> Exception:
 
 
 def of_connection(error: anthropic.APIConnectionError) -> Trouble:
+    if isinstance(error.__cause__, httpx2.ReadTimeout):
+        return Trouble(f"{error.request.url.host} took the request, but was silent for 10 minutes")
     return Trouble(f"cannot reach {error.request.url.host} ({said(error.__cause__ or error)})", unreachable=True)
 
 

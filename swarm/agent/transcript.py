@@ -91,6 +91,8 @@ class Transcript:
             for message in self.messages:
                 message["content"] = [block for block in message["content"] if block["type"] not in THINKING]
         if blocks := line.get("assistant"):
+            if self.messages and self.messages[-1]["role"] == "assistant":  # an agent program's output comes in parts
+                blocks = [*self.messages.pop()["content"], *blocks]
             self.messages.append({"role": "assistant", "content": blocks})
             self.tokens = line.get("tokens") or self.tokens + estimate(blocks)
             self.replies += 1

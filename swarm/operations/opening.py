@@ -6,8 +6,14 @@ from swarm.errors import SwarmError
 from swarm.landing.outcome import Outcome
 from swarm.project import Project
 from swarm.state.records import OPEN, Run
+from swarm.team.external import programs
 from swarm.text import count, dollars, listing
 from swarm.workspace.target import Target
+
+UNCAPPED = {
+    "unknown": "The budget cannot be enforced, since {name} reports no cost.",
+    "reported": "The budget cannot be enforced within a run of {name}, only between runs.",
+}
 
 
 class RedTarget(SwarmError):
@@ -28,6 +34,18 @@ def announce(project: Project, last: Run, unconfined: str | None) -> None:
         board.note("warning", text=warning)
     if run.check:
         board.note("notice", text=f"Checking {run.target} first: {run.check}")
+
+
+def warn_of_agent(project: Project) -> None:
+    """Says which settings an agent program puts out of swarm's reach."""
+    settings, program = project.settings, programs.chosen(project.settings)
+    if not settings.external:
+        return
+    if (settings.budget or settings.task_budget) and program.costs != "capped":
+        text = UNCAPPED[program.costs].format(name=program.name)
+        project.board.note("warning", text=f"{text} Each run is bounded by agent_seconds ({settings.agent_seconds:g}).")
+    if settings.mcp:
+        project.board.note("warning", text=f"The `mcp` setting does not reach {program.name}.")
 
 
 def require_green(project: Project, outcome: Outcome | None, *, allow_red: bool) -> None:

@@ -8,6 +8,7 @@ from swarm.agent.prices import price_of
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.stopping import Stop
+from swarm.team.external import programs
 from swarm.tools import roles
 from swarm.workspace import bubblewrap, git
 from swarm.workspace.repo import Repo
@@ -48,6 +49,7 @@ def require_model(settings: Settings) -> None:
     """The SDK is not asked, since it takes over a second to load."""
     configured = roles.all_of(settings)
     if settings.external:
+        _require_agent(settings)
         return
     if settings.provider == "anthropic" and not _has_credentials():
         raise SwarmError(
@@ -59,7 +61,7 @@ def require_model(settings: Settings) -> None:
     if not (os.environ.get("ANTHROPIC_BASE_URL", "https://")).startswith(("http://", "https://")):
         raise SwarmError("ANTHROPIC_BASE_URL is not a URL.", "Begin it with https://, or unset it.")
     if (library := CLOUD_LIBRARIES.get(settings.provider)) and not _installed(library):
-        raise SwarmError(f"{library} is not installed.", f"Install `anthropic[{settings.provider}]` beside swarm.")
+        raise SwarmError(f"{library} is not installed.", f"Install `worktree-swarm[{settings.provider}]`.")
     models = {settings.model, settings.lead_model, *(role.model for role in configured.values() if role.model)}
     for model in sorted(models) if settings.budget is not None else ():
         if price_of(model, settings) is None:
@@ -81,6 +83,16 @@ def confinement(settings: Settings) -> tuple[bool, str | None]:
 def require_signer(repo: Repo) -> None:
     if repo.signs:
         repo.commit_to_land(repo.empty_tree(), [], "A trial of the signer", Stop())
+
+
+def _require_agent(settings: Settings) -> None:
+    if settings.plan_approval != "off":
+        raise SwarmError(
+            "Plans cannot be approved with an agent program, since swarm cannot hold back its edits.",
+            "Leave out --plan-approval. To see the work first, use --no-merge, `swarm diff` and `swarm merge`.",
+        )
+    if settings.agent:
+        programs.chosen(settings).path()
 
 
 def _has_credentials() -> bool:

@@ -63,6 +63,8 @@ def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Ca
             supervisor = Supervisor(project, Mode(order.stay, order.allow_red, only), signals, recorder.report)
             with contextlib.closing(supervisor):
                 try:
+                    if order.command != "merge":
+                        opening.warn_of_agent(project)
                     if order.command != "plan":
                         opening.announce(project, last, unconfined)
                         opening.require_green(project, supervisor.check_target(tip), allow_red=order.allow_red)

@@ -80,7 +80,8 @@ def rest_lead(board: Board, name: str, words: str) -> None:
         goal = change.state.goals.get(name)
         if goal and goal.state == "planning":
             planned = _count_tasks(change.state, goal)
-            change.put("planned", "goals", name, state="planned" if planned else "done", planned=planned, answer=words)
+            after = "planned" if planned and change.state.run.has_lead else "done"  # else nobody takes a last look
+            change.put("planned", "goals", name, state=after, planned=planned, answer=words)
         elif goal and goal.state == "reviewing":
             change.put("reviewed", "goals", name, state="done", answer=words)
 

@@ -1,14 +1,14 @@
 """The first message of a conversation: the task or the goal, and what the repository asks of its contributors."""
 
 from swarm.project import Project
-from swarm.state.records import Goal, Task
+from swarm.state.records import OPEN, Goal, Task
 from swarm.text import clip, listing, printable, quoted
 from swarm.tools import roles
 
 GUIDES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_GUIDE, MAX_SUMMARY = 24_000, 1500  # characters
 MOST_BEFORE, MOST_INDIRECT = 20, 3  # earlier tasks in a brief: those that it waits on, and those that they waited on
-MOST_FILES = 150
+MOST_FILES, MOST_TASKS = 150, 50
 
 
 def identity(name: str, task: Task | None = None) -> str:
@@ -45,21 +45,19 @@ def of_task(project: Project, task: Task) -> str:
 
 def of_goal(project: Project, goal: Goal | None, commit: str) -> str:
     run = project.board.run
-    with project.board.read() as state:
-        unfinished = state.count("pending", "in_progress", "submitted", "failed")
     facts = [
         f"- Work lands on the branch {run.target}. Up to {project.settings.workers} teammates work at once.",
         f"- The check: `{run.check}`"
         if run.check
         else "- There is no check yet, so each `accept` matters all the more.",
         f"- No task can change these: {', '.join(project.settings.protected)}" if project.settings.protected else "",
-        f"- The board already has {unfinished} unfinished tasks; list_tasks shows them." if unfinished else "",
     ]
     files = project.repo.files(commit)
     shown = files if len(files) <= MOST_FILES else project.repo.files(commit, deep=False)
     return _sections(
         ("# The goal", goal.text if goal else "There is none: the user adds the tasks. Attend only to your mail."),
         ("## The run", "\n".join(filter(None, facts))),
+        ("## Unfinished tasks that the board already has", _unfinished(project)),
         ("## The files" if shown is files else "## The top of the repository", listing(shown, MOST_FILES) or "None."),
         *_guides(project, commit),
     )
@@ -76,6 +74,12 @@ def outcomes(tasks: list[Task]) -> str:
         + (f"\nIt changed: {listing(list(task.changed), 20)}" if task.changed else "")
         for task in tasks
     )
+
+
+def _unfinished(project: Project) -> str:
+    with project.board.read() as state:
+        tasks = state.having(*OPEN, "failed")
+    return listing([f"{task.id} ({task.title})" for task in tasks], MOST_TASKS)
 
 
 def _before(project: Project, task: Task) -> str:

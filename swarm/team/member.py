@@ -14,6 +14,8 @@ from swarm.state.board import Board
 from swarm.state.records import LEAD
 from swarm.stopping import Stopped
 from swarm.team.builtin import BuiltIn
+from swarm.team.external.lead import ExternalLead
+from swarm.team.external.worker import External
 from swarm.team.lead import Lead
 from swarm.team.seat import Seat
 from swarm.team.teammate import Teammate
@@ -49,7 +51,8 @@ def _is_on_the_board(seat: Seat) -> bool:
 def _live(seat: Seat) -> str | None:
     with contextlib.suppress(Stopped):
         seat.join()
+        worker, lead = (External, ExternalLead) if seat.settings.external else (BuiltIn, Lead)
         if seat.name != LEAD:
-            return Teammate(seat, BuiltIn(seat)).live()
-        Lead(seat).live()
+            return Teammate(seat, worker(seat)).live()
+        lead(seat).live()
     return None

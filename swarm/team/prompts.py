@@ -42,12 +42,7 @@ background job when you have other work to do while a slow command runs.
 
 {VOICES}"""
 
-LEAD = f"""\
-You lead a swarm: a team of coding agents that work on one repository at the same time. You turn the user's goal into \
-tasks, and you write no code. Each task is done by a teammate in its own git worktree, and is merged only if the \
-repository's check passes with it. Assigning and merging happen without you. The user has walked away: do not ask \
-questions; choose what a careful maintainer would, and say what you assumed.
-
+PLANNING = """\
 Planning
 1. Read first: the layout, the code that the goal touches, its tests and its conventions. Make independent tool calls \
 together. Plan from what you saw, never from a guess at a file's name.
@@ -65,7 +60,15 @@ to start from, and what to leave alone. Pass on every constraint of the user's t
 would add a line to one file, such as a changelog, leave that file to one of them.
 7. Give `accept`: a quick command, with no network, that fails now and passes once the task is done, such as running \
 its new test file the way the check does. The teammate cannot change it, so a wrong one dooms the task: use only \
-programs that the repository already uses, and name in the body every file and test that it relies on.
+programs that the repository already uses, and name in the body every file and test that it relies on."""
+
+LEAD = f"""\
+You lead a swarm: a team of coding agents that work on one repository at the same time. You turn the user's goal into \
+tasks, and you write no code. Each task is done by a teammate in its own git worktree, and is merged only if the \
+repository's check passes with it. Assigning and merging happen without you. The user has walked away: do not ask \
+questions; choose what a careful maintainer would, and say what you assumed.
+
+{PLANNING}
 
 Work on a task begins as soon as you create it, so settle the whole plan first, then create the tasks in dependency \
 order. End your turn with two or three sentences for the user. Never wait or poll: you are woken when you are needed.
@@ -99,3 +102,26 @@ NO_TASK = (
 )
 LAST_LOOK = "Every task of the goal has landed, and your worktree shows the result. Take your last look.\n\n{tasks}"
 UNANSWERED = "These plans still wait for you: {ids}. Answer each with review_plan."
+
+# An agent program has tools and a system prompt of its own, so these open its brief.
+PROGRAM_WORKS = """\
+Do the task below, in the current folder, which is a git worktree of your own. Nobody will answer questions. Make the \
+smallest change that does the whole task, with its tests, and never delete, skip or weaken a test to get a pass. \
+Remove your scratch files. Do not commit: when you exit, swarm commits your edits and runs the check. End with a short \
+summary of what you changed."""
+PROGRAM_READS = """\
+Do the task below, in the current folder. It is read-only: any edit is thrown away. Nobody will answer questions. Your \
+last message is kept as the report, so put all your findings in it."""
+PROGRAM_REPORTS = "The reports of the tasks before it are these files:\n{paths}"
+PROGRAM_GOES_ON = "Work on this task has begun: `git diff {base}` and `git status` show it. Go on from there."
+PROGRAM_PLANS = f"""\
+Turn the goal below into tasks for a team of coding agents. Each is done in its own git worktree, and merged only if \
+the repository's check passes with it. Only read: any edit is thrown away. Nobody will answer questions.
+
+{PLANNING}
+
+End your answer with one JSON object that has two fields. The first is "tasks", a list of objects with "title" and \
+"body", and where needed "key" (your short name for it), "after" (a list of keys), "files" (a list of paths or globs), \
+"accept" (a command) and "may_drop_tests" (true only if it must remove existing tests). The second is "summary", two \
+or three sentences for the user."""
+PROGRAM_PLANS_AGAIN = "Your last answer was refused. {fault} Give the whole plan again. That answer was:\n\n{answer}"

@@ -1,0 +1,1 @@
+"""Agent programs as teammates and as the lead."""

@@ -1,0 +1,144 @@
+"""One run of an agent program: a brief goes in, and its output and its cost are recorded."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from swarm.agent.conversation import INTERRUPTED
+from swarm.agent.meter import Meter
+from swarm.agent.prices import Usage
+from swarm.agent.transcript import Transcript
+from swarm.agent.types import Reply, Result
+from swarm.files import write_whole
+from swarm.state import pulse
+from swarm.state.folders import Folder
+from swarm.state.records import LEAD, OPEN
+from swarm.stopping import Stop, Stopped
+from swarm.team.external import home, programs, trouble
+from swarm.team.external.output import Output
+from swarm.team.seat import Seat
+from swarm.text import redacted
+from swarm.tools.dispatcher import WorktreeLost
+from swarm.workspace.shell import Ran
+
+MAX_SHOWN = 500_000  # characters of one run in the transcript
+RELAY_SECONDS = 0.5
+
+
+class Outcome(NamedTuple):
+    output: Output
+    ran: Ran
+
+    @property
+    def how_it_ended(self) -> str:
+        if self.ran.code is None:
+            return f"timed out after {self.ran.seconds:g} s (agent_seconds)"
+        return f"exited with {self.ran.code}"
+
+
+class Runner:
+    def __init__(self, seat: Seat, folder: Folder, stop: Stop, model: str | None = None) -> None:
+        """`model` is a role's own. Without it the program chooses, unless the user has."""
+        self._seat, self._folder, self._stop = seat, folder, stop
+        self._program = programs.chosen(seat.settings)
+        setting, task = ("lead_model", None) if seat.name == LEAD else ("model", folder.owner)
+        self._model = model or (getattr(seat.settings, setting) if setting in seat.settings.model_fields_set else None)
+        self._meter = Meter(seat.board, seat.settings, seat.name, task)
+        self.transcript = Transcript(folder.transcript)
+        for call in self.transcript.open_calls:  # the built-in loop had the task before
+            self.transcript.answer(call, Result(INTERRUPTED, failed=True))
+
+    def run(self, texts: Sequence[str], *, read_only: bool, readable: Sequence[Path] = ()) -> Outcome:
+        """Raises `Halted` if the program cannot work at all."""
+        seat, worktree, program = self._seat, self._seat.worktree, self._program
+        self._meter.allow()
+        terms = programs.Terms(self._write_brief(texts), self._allowance(), read_only, seat.project.confined)
+        before, output, began = worktree.snapshot().tree, program.output(), time.monotonic()
+        try:
+            ran = self._execute(terms, output, readable)
+        except Stopped:
+            self._record(output, began)
+            raise
+        if not worktree.exists():
+            self._record(output, began)
+            raise WorktreeLost
+        if not terms.confined:  # it may have staged or committed, its litter too
+            worktree.unlock()
+            worktree.git("read-tree", "--reset", before)
+        halt = trouble.of(program, output, ran.code, changed=worktree.snapshot().tree != before)
+        if not halt or output.cost:
+            self._record(output, began, whole=not halt)
+        if halt:
+            raise halt
+        outcome = Outcome(output, ran)
+        self.transcript.tell(f"[The agent {outcome.how_it_ended}.]{ran.hint}")
+        return outcome
+
+    def _write_brief(self, texts: Sequence[str]) -> Path:
+        brief = redacted("\n\n".join(filter(None, texts)).encode(errors="replace").decode()) + "\n"
+        path = self._folder.new_output("brief")
+        for copy in (path, self._folder.brief):
+            write_whole(copy, brief)
+        self.transcript.tell(brief)
+        return path
+
+    def _allowance(self) -> float | None:
+        """A run's cost is known only at its end, so those that work at once share what is left of the budget."""
+        settings = self._seat.settings
+        with self._seat.board.read() as state:
+            run, task = state.run, state.tasks.get(self._folder.owner)
+            sharers = max(1, min(settings.workers, state.count(*OPEN))) if task else 1
+        limits = [] if run.budget is None else [(run.budget - run.budget_used) / sharers]
+        if task and settings.task_budget is not None:
+            limits.append(settings.task_budget - task.budget_used)
+        return min(limits, default=None)
+
+    def _execute(self, terms: programs.Terms, output: Output, readable: Sequence[Path]) -> Ran:
+        seat, program, shell = self._seat, self._program, self._seat.shell(self._folder)
+        command = programs.command(seat.settings, terms, self._model)
+        variables = {**program.environment(seat.settings.pass_env), "SWARM_PROMPT_FILE": str(terms.brief)}
+        readable = [*shell.readable, *readable, Path(command[0])]
+        shell = dataclasses.replace(shell, network=True, variables={**variables, **shell.variables}, readable=readable)
+        log = self._folder.new_output("agent")
+        with home.lent(program, shell) as shell, seat.heart.doing(pulse.TOOL, program.name), self._relayed(log, output):
+            return shell.run(command, log, seat.settings.agent_seconds, self._stop, stdin=terms.brief)
+
+    def _record(self, output: Output, began: float, *, whole: bool = True) -> None:
+        self._meter.record(self._program.name, output.usage, output.cost, time.monotonic() - began, whole=whole)
+
+    @contextlib.contextmanager
+    def _relayed(self, log: Path, output: Output) -> Iterator[None]:
+        """The output goes to the transcript as it comes, so that `logs -f` shows it and a kill keeps it."""
+        ended = threading.Event()
+        relay = threading.Thread(target=self._relay, args=(log, output, ended))
+        relay.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            relay.join()
+
+    def _relay(self, log: Path, output: Output, ended: threading.Event) -> None:
+        room = MAX_SHOWN
+        for lines in _batches(log, ended):
+            text = "\n".join(shown for shown in map(output.read, lines) if shown is not None)
+            if text.strip() and room > 0:
+                rest = f"\n[… the rest is in {log}]" if len(text) >= room else ""
+                self.transcript.add_reply(Reply([{"type": "text", "text": text[:room] + rest}], "", Usage()))
+                room -= len(text)
+
+
+def _batches(log: Path, ended: threading.Event) -> Iterator[list[str]]:
+    """The whole lines that a growing file has gained, and at the end whatever is left."""
+    with log.open("rb") as file:
+        partial, is_last = b"", False
+        while not is_last:
+            is_last = ended.wait(RELAY_SECONDS)
+            *lines, partial = (partial + file.read()).split(b"\n")
+            if is_last and partial:
+                lines.append(partial)
+            yield [line.decode(errors="replace").replace("\0", "\ufffd").rstrip("\r") for line in lines]

@@ -1,0 +1,50 @@
+"""Tells a program that cannot work at all, which stops the run, from one that worked badly, which costs an attempt."""
+
+import re
+
+from swarm.agent.types import Halted
+from swarm.team.external.output import Output
+from swarm.team.external.programs import Program
+from swarm.text import one_line
+
+LAST_LINES = 5
+NOT_FOUND = re.compile(r"not found|No such file|Permission denied|[Cc]annot execute")
+NEVER_BEGAN = re.compile(r"(/bin/)?sh: .*(not found|[Ss]yntax error)|bwrap: ")
+BAD_FLAG = re.compile(r"error: (unknown option|unexpected argument|unrecognized arguments)")
+LOGGED_OUT = re.compile(
+    r"not (logged|signed) in|(please|run) .{0,20}(log ?in|sign in)|/login|(invalid|incorrect|missing) .{0,12}api.key"
+    r"|authentication.?(error|failed)|failed to authenticate|401 unauthorized|(error|status):? 40[13]\b"
+    r"|token .{0,20}(expired|revoked)|no LLM model was specified",
+    re.IGNORECASE,
+)
+# Only a preset's own errors are searched for these.
+REFUSED = re.compile(
+    r"(usage|rate|spend|session|weekly).?limit|hit your .{0,12}limit|credit balance|quota|billing|overloaded"
+    r"|(error|status):? (402|404|429|5\d\d)\b|(unable|failed) to connect|connection.?(error|refused|failed)"
+    r"|stream disconnected|reconnecting|high demand|timed out|selected model|model.{0,40}not (found|supported)"
+    r"|Provider NOT provided|litellm\.(NotFound|InternalServer|ServiceUnavailable|PermissionDenied|API)Error",
+    re.IGNORECASE,
+)
+
+
+def of(program: Program, output: Output, code: int | None, *, changed: bool) -> Halted | None:
+    """Plain text counts only from a run that changed nothing, since it may be that of a test or of the model."""
+    lines = [] if changed else [line for line in output.plain if line.strip()]
+    last = lines[-LAST_LINES:] if code else []
+
+    def halt(what: str, line: str, cure: str, exit_code: int = 2) -> Halted:
+        name = program.name if program.folder else program.name.capitalize()
+        return Halted(f"{name} {what}: {one_line(line, 300)}", f"{cure}, then run swarm again.", exit_code)
+
+    if lines and NEVER_BEGAN.match(lines[0]) and len(lines) <= LAST_LINES:
+        return halt("could not start", lines[0], program.install)
+    for line in (output.error, *last):
+        if code in (126, 127) and NOT_FOUND.search(line):
+            return halt("could not start", line, program.install)
+        if BAD_FLAG.search(line):
+            return halt("does not take these arguments", line, f"{program.install} (it may be too old)")
+        if LOGGED_OUT.search(line):
+            return halt("is not logged in", line, program.log_in)
+    if REFUSED.search(output.error):
+        return halt("gets no answer from its model", output.error, "Wait or mend that", exit_code=1)
+    return None

@@ -1,0 +1,107 @@
+"""An agent program as a teammate. A step is one run of it, judged by the diff and the check alone."""
+
+from pathlib import Path
+
+from swarm.agent.conversation import Turn
+from swarm.landing.gate import Gate, Refused
+from swarm.state import claims, mail, pulse
+from swarm.state.claims import Claim, Ending
+from swarm.state.folders import MAX_REPORT
+from swarm.state.records import SWARM, Task
+from swarm.stopping import Stop
+from swarm.team import briefs, prompts
+from swarm.team.external.runner import Outcome, Runner
+from swarm.team.inbox import Mailbox
+from swarm.team.seat import Seat
+from swarm.text import clip, one_line
+from swarm.tools import roles
+
+
+class External:
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
+
+    def take_up(self, claim: Claim, stop: Stop) -> "ProgramShift":
+        return ProgramShift(self._seat, claim, stop)
+
+    def read_mail(self) -> None:
+        """It goes into the next task's brief."""
+
+
+class ProgramShift:
+    """The program remembers nothing between runs. Its edits, its task and the unread mail are all that it has."""
+
+    def __init__(self, seat: Seat, claim: Claim, stop: Stop) -> None:
+        self._seat, self._project, self._claim, self._stop = seat, seat.project, claim, stop
+        self._folder = seat.project.folder(claim.task)
+        self._role = roles.find(seat.settings, self._task.role)
+        self._runner = Runner(seat, self._folder, stop, self._role.model)
+        self._mailbox = Mailbox(seat.project, seat.name, claim.task)
+
+    def begin(self) -> Turn:
+        return Turn()
+
+    def step(self) -> Turn:
+        notes = self._mailbox.unread()
+        outcome = self._run([note.text for note in notes])
+        if outcome.output.hit_budget:  # the meter decides whether it may go on
+            return Turn()
+        # Only now: a run that was cut short has forgotten them, so the next must be told.
+        self._mailbox.mark_read([note.id for note in notes])
+        if self._mailbox.messages():  # they may change what is wanted
+            return Turn()
+        return Turn(ending=self._report(outcome) if self._role.read_only else self._judge(outcome))
+
+    def is_waiting(self) -> bool:
+        return False
+
+    def last_trouble(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        """Nothing outlives a step."""
+
+    @property
+    def _task(self) -> Task:
+        return self._project.board.task(self._claim.task)
+
+    def _run(self, notes: list[str]) -> Outcome:
+        task, worktree = self._task, self._seat.worktree
+        assert task.base and task.head
+        reports = self._reports(task)
+        texts = [
+            prompts.PROGRAM_READS if self._role.read_only else prompts.PROGRAM_WORKS,
+            briefs.of_task(self._project, task),
+            prompts.PROGRAM_REPORTS.format(paths="\n".join(map(str, reports))) if reports else "",
+            prompts.PROGRAM_GOES_ON.format(base=task.base[:12]) if worktree.touched(task.base) else "",
+            *notes,
+        ]
+        if not self._role.read_only:
+            return self._runner.run(texts, read_only=False, readable=reports)
+        with worktree.borrowed(task.head):
+            return self._runner.run(texts, read_only=True, readable=reports)
+
+    def _reports(self, task: Task) -> list[Path]:
+        earlier = map(self._project.folder, task.after[: briefs.MOST_BEFORE])
+        return [report.path for folder in earlier for report in folder.reports()][: briefs.MOST_BEFORE]
+
+    def _report(self, outcome: Outcome) -> Ending:
+        """A read-only task has no diff to be judged by, so its answer is its work."""
+        words = clip(outcome.output.words, MAX_REPORT // 2)
+        if not (outcome.ran.ok and words) or outcome.output.error:
+            return Ending("release", f"the agent {outcome.how_it_ended}, and gave no report")
+        self._folder.write_reports(self._folder.stage(), "summary", words, [])
+        return Ending("complete", clip(words, briefs.MAX_SUMMARY))
+
+    def _judge(self, outcome: Outcome) -> Ending:
+        gate = Gate(self._project, self._claim, self._seat.shell(self._folder), self._stop)
+        try:
+            with self._seat.heart.doing(pulse.CHECK):
+                return gate.present(clip(outcome.output.summary, briefs.MAX_SUMMARY))
+        except Refused as refusal:
+            evidence = f"Your last run {outcome.how_it_ended}. {refusal}"
+            with claims.holding(self._project.board, self._claim) as (change, task):
+                mail.post(change, SWARM, task.id, evidence)
+            why = one_line(refusal.cause.partition("\n\n")[0], 300)
+            last_words = one_line((outcome.output.error or outcome.output.words).rpartition("\n")[2], 120)
+            return Ending("release", f"the agent {outcome.how_it_ended}{last_words and f' ({last_words})'}. {why}")
