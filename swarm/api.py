@@ -9,40 +9,71 @@
 Answers are plain dictionaries, the same as the commands' JSON. Every expected error is a `SwarmError`.
 """
 
-import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from swarm.errors import SwarmError, explained
-from swarm.operations import status
-from swarm.operations.views import Event, LogEntry, RequestView, Status, Summary, TaskDetail
+from swarm.errors import SwarmError
+from swarm.operations import evidence, status
+from swarm.operations.evidence import CheckRun, TaskReport
+from swarm.operations.guard import guarded
+from swarm.operations.outcomes import Cleaned, Imported, ImportedTask, Kept, Removed
+from swarm.operations.report import Parallelism, Report, Reporter, Spend, TaskResult
+from swarm.operations.timeline import Bar, Lane, RunTime
+from swarm.operations.views import (
+    Event,
+    LogEntry,
+    MessageView,
+    RequestView,
+    RunView,
+    Status,
+    Summary,
+    TaskDetail,
+    TaskView,
+    TeammateView,
+)
 from swarm.state import drafts, lifecycle, mail, requests
 from swarm.state.board import Board
-from swarm.state.records import USER
+from swarm.state.records import USER, RequestState, TaskState
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
 if TYPE_CHECKING:
     from swarm.config import Settings
-    from swarm.operations.clean import Cleaned
 
-__all__ = ["Event", "LogEntry", "RequestView", "Status", "Summary", "Swarm", "SwarmError", "TaskDetail"]
+__all__ = [
+    "Bar",
+    "CheckRun",
+    "Cleaned",
+    "Event",
+    "Imported",
+    "ImportedTask",
+    "Kept",
+    "Lane",
+    "LogEntry",
+    "MessageView",
+    "Parallelism",
+    "Removed",
+    "Report",
+    "RequestState",
+    "RequestView",
+    "RunTime",
+    "RunView",
+    "Spend",
+    "Status",
+    "Summary",
+    "Swarm",
+    "SwarmError",
+    "TaskDetail",
+    "TaskReport",
+    "TaskResult",
+    "TaskState",
+    "TaskView",
+    "TeammateView",
+]
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
-
-def _explains(method: Callable[_P, _T]) -> Callable[_P, _T]:
-    @functools.wraps(method)
-    def explaining(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        try:
-            return method(*args, **kwargs)
-        except OSError as error:
-            raise explained(error) from error
-
-    return explaining
+Id = str | int  # "TASK-001", "task-1" or 1; "REQ-001" or 1
 
 
 class Swarm:
@@ -53,19 +84,22 @@ class Swarm:
 
     # The heavier operations are imported where they are used, so that a look at the board stays quick.
 
-    @_explains
+    @guarded
     def __init__(self, path: str | os.PathLike[str] = ".", **settings: Any) -> None:
         self._repo = Repo.find(Path(path).absolute())
         self._board = Board(self._repo.common / "swarm")
+        self._reporter = Reporter(self._board)
         self._flags = settings
+        if any(value is not None for value in settings.values()):
+            self._settings()  # a bad one is refused now, not at the first run
 
-    @_explains
+    @guarded
     def add_task(
         self,
         title: str,
         body: str = "",
         *,
-        after: Sequence[str] = (),
+        after: Sequence[Id] = (),
         accept: str | None = None,
         files: Sequence[str] = (),
         role: str | None = None,
@@ -79,14 +113,24 @@ class Swarm:
         )
         return drafts.add(self._board, [draft])[0]
 
-    @_explains
+    @guarded
+    def import_tasks(self, source: str | os.PathLike[str] | BinaryIO, *, dry_run: bool = False) -> Imported:
+        """Adds all the tasks of a checklist, or of a JSON or CSV file, or none. Give a path, or a binary file."""
+        from swarm.operations.importing import backlog
+
+        if isinstance(source, str | os.PathLike):
+            with open(source, "rb") as file:
+                return backlog.add(self._board, file, os.fspath(source), self._require_role, dry_run=dry_run)
+        return backlog.add(self._board, source, "The input", self._require_role, dry_run=dry_run)
+
+    @guarded
     def edit_task(
         self,
-        task: str,
+        task: Id,
         *,
         title: str | None = None,
         body: str | None = None,
-        after: Sequence[str] | None = None,
+        after: Sequence[Id] | None = None,
         accept: str | None = None,
         files: Sequence[str] | None = None,
         role: str | None = None,
@@ -104,24 +148,24 @@ class Swarm:
             "may_drop_tests": may_drop_tests,
         }
         fields |= {name: _listed(value) for name, value in lists.items() if value is not None}
-        return self.task(drafts.edit(self._board, task, {k: v for k, v in fields.items() if v is not None}).id)
+        return self.task(drafts.edit(self._board, str(task), {k: v for k, v in fields.items() if v is not None}).id)
 
-    @_explains
-    def cancel_task(self, task: str) -> TaskDetail:
+    @guarded
+    def cancel_task(self, task: Id) -> TaskDetail:
         """Stops work on a task. Its branch is kept, and it never lands."""
-        return self.task(lifecycle.cancel(self._board, task).id)
+        return self.task(lifecycle.cancel(self._board, str(task)).id)
 
-    @_explains
-    def retry_task(self, task: str, note: str = "") -> TaskDetail:
+    @guarded
+    def retry_task(self, task: Id, note: str = "") -> TaskDetail:
         """Gives a task new calls, attempts and budget. It keeps its work, and its teammate reads the note."""
-        return self.task(lifecycle.retry(self._board, task, note).id)
+        return self.task(lifecycle.retry(self._board, str(task), note).id)
 
-    @_explains
+    @guarded
     def run(
         self,
         goal: str | None = None,
         *,
-        into: str | None = None,
+        into: Id | None = None,
         merge: bool = True,
         stay: bool = False,
         allow_red: bool = False,
@@ -130,31 +174,33 @@ class Swarm:
         """Works the board until nothing more can move, as `swarm start` does."""
         return self._run(on_event, "start", goal=goal, into=into, merge=merge, stay=stay, allow_red=allow_red)
 
-    @_explains
+    @guarded
     def plan(self, goal: str, *, on_event: Callable[[Event], None] | None = None) -> Summary:
         """Has the lead fill the board, and starts nothing."""
         return self._run(on_event, "plan", goal=goal)
 
-    @_explains
+    @guarded
     def merge(
         self,
-        tasks: Sequence[str] | None = None,
+        tasks: Sequence[Id] | None = None,
         *,
-        into: str | None = None,
+        into: Id | None = None,
         allow_red: bool = False,
         on_event: Callable[[Event], None] | None = None,
     ) -> Summary:
         """Lands these submitted tasks, or all of them, through the check and with no model call."""
-        return self._run(on_event, "merge", tasks=tasks and _listed(tasks), into=into, allow_red=allow_red)
+        return self._run(
+            on_event, "merge", tasks=None if tasks is None else _listed(tasks), into=into, allow_red=allow_red
+        )
 
-    @_explains
-    def undo(self, task: str) -> str:
+    @guarded
+    def undo(self, task: Id) -> str:
         """Reverts a landed task through the check, and gives the new commit."""
         from swarm.operations.undo import undo
 
-        return undo(self._repo, self._board, self._settings(), task)
+        return undo(self._repo, self._board, self._settings(), str(task))
 
-    @_explains
+    @guarded
     def stop(self, teammate: str | None = None, *, now: bool = False) -> bool:
         """Stops the run, or one teammate, and returns once the work is saved. False if nothing was running."""
         from swarm.operations import stop
@@ -164,53 +210,70 @@ class Swarm:
         stop.stop_teammate(self._board, teammate, now=now)
         return True
 
-    @_explains
-    def clean(self, *, dry_run: bool = False) -> "Cleaned":
+    @guarded
+    def clean(self, *, dry_run: bool = False) -> Cleaned:
         """Removes worktrees, caches and the branches that have landed."""
         from swarm.operations.clean import clean
 
         return clean(self._repo, self._board, self._settings(), dry_run=dry_run)
 
-    @_explains
-    def send(self, to: str, text: str) -> str:
+    @guarded
+    def send(self, to: Id, text: str) -> str:
         """Mails a teammate, `lead`, or a task. Gives the addressee's full name."""
         with self._board.read() as state:
             alive = [each.id for each in state.members.values() if processes.alive(each.pid, each.born)]
-        return mail.send(self._board, USER, to, text, alive).to
+        return mail.send(self._board, USER, str(to), text, alive).to
 
-    @_explains
-    def answer(self, request: str, *, approve: bool, feedback: str = "") -> RequestView:
+    @guarded
+    def answer(self, request: Id, *, approve: bool, feedback: str = "") -> RequestView:
         """Approves or rejects a plan that waits for the user."""
-        return status.request_view(requests.respond(self._board, request, requests.PLAN, USER, approve, feedback))
+        return status.request_view(requests.respond(self._board, str(request), requests.PLAN, USER, approve, feedback))
 
-    @_explains
+    @guarded
     def status(self) -> Status:
         """The tasks, the live teammates, the requests and the cost."""
         return status.status(self._repo, self._board)
 
-    @_explains
-    def task(self, task: str) -> TaskDetail:
+    @guarded
+    def task(self, task: Id) -> TaskDetail:
         """All about one task."""
-        return status.details(self._board, [task])[0]
+        return status.details(self._board, [str(task)])[0]
 
-    @_explains
-    def diff(self, task: str) -> str:
+    @guarded
+    def diff(self, task: Id) -> str:
         """What a task landed, or else what it has saved so far."""
         from swarm.operations.looking import diff
 
-        return diff(self._repo, self._board, task)
+        return diff(self._repo, self._board, str(task))
 
-    def logs(self, task: str, *, follow: bool = False) -> Iterator[LogEntry]:
+    @guarded
+    def logs(self, task: Id, *, follow: bool = False) -> Iterator[LogEntry]:
         """The conversations of a task and its subagents, or of `lead`. `follow` goes on while more can come."""
         from swarm.operations.looking import logs
 
-        return logs(self._board, task, follow=follow)
+        return logs(self._board, str(task), follow=follow)
 
+    @guarded
     def events(self) -> Iterator[Event]:
         """All that has happened on the board, oldest first."""
         from swarm.operations import events
 
         return events.read(self._board, self._board.journal())
+
+    @guarded
+    def reports(self, task: Id) -> list[TaskReport]:
+        """The reports that a task's teammate and subagents wrote."""
+        return evidence.reports(self._board, str(task))
+
+    @guarded
+    def checks(self, task: Id) -> list[CheckRun]:
+        """A task's latest checks, with their output."""
+        return evidence.checks(self._board, str(task))
+
+    @guarded
+    def report(self) -> Report:
+        """The results of all runs: what landed and what did not, the cost, and where the time went."""
+        return self._reporter.report()
 
     def _run(self, on_event: Callable[[Event], None] | None, command: Any, **order: Any) -> Summary:
         from swarm.operations.run import Order, run
@@ -229,6 +292,6 @@ class Swarm:
             roles.find(self._settings(), role)
 
 
-def _listed(values: Sequence[str]) -> list[str]:
+def _listed(values: Sequence[Id]) -> list[str]:
     """A string is a sequence too, and means one value, not its letters."""
-    return [values] if isinstance(values, str) else list(values)
+    return [values] if isinstance(values, str) else [str(value) for value in values]

@@ -1,12 +1,14 @@
 """`swarm task …`"""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from swarm.api import TaskDetail
 from swarm.cli import show
-from swarm.cli.common import Json, TaskId, example, opened, say, say_json
+from swarm.cli.common import Json, TaskId, example, folder, opened, say, say_json
+from swarm.text import count
 
 app = typer.Typer(
     help="Add, inspect and steer tasks.", epilog=example('swarm task add "Add CSV export"'), no_args_is_help=True
@@ -46,6 +48,31 @@ def add(
         may_change=may_change or (),
     )
     say_json({"id": task_id}) if json else say(task_id)
+
+
+@app.command(
+    "import",
+    epilog=example(
+        "swarm task import TODO.md --dry-run", "gh issue list --json number,title,body | swarm task import -"
+    ),
+)
+def import_tasks(
+    context: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Up to 50 MB and 50,000 tasks; - is stdin.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and add nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Add all the tasks of a Markdown checklist, or of a JSON, JSON Lines or CSV file, or none of them."""
+    source = sys.stdin.buffer if file == "-" else folder(context) / file
+    imported = opened(context).import_tasks(source, dry_run=dry_run)
+    if json:
+        say_json(imported)
+        return
+    if tasks := imported["tasks"]:
+        say("\n".join(f"{task['id']}  {task['title']}" for task in tasks))
+    skipped = f", and {'skip' if dry_run else 'skipped'} {imported['skipped']} done" if imported["skipped"] else ""
+    for line in (*imported["notes"], f"{'Would add' if dry_run else 'Added'} {count(len(tasks), 'task')}{skipped}."):
+        say(line, error=True)
 
 
 @app.command("list", epilog=example("swarm task list"))

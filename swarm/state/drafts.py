@@ -1,7 +1,8 @@
 """Adding tasks to the board and editing them: everything that decides what a task says."""
 
+import contextlib
 import graphlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from swarm.errors import SwarmError
@@ -26,28 +27,55 @@ class Draft(NamedTuple):
     may_drop_tests: bool = False
     may_change: Sequence[str] = ()
     key: str | None = None
+    place: str = ""  # where it stood in a file, such as "line 3"
 
 
-def add(board: Board, drafts: Sequence[Draft], *, goal: str | None = None, replaces: str | None = None) -> list[str]:
+def add(
+    board: Board,
+    drafts: Sequence[Draft],
+    *,
+    goal: str | None = None,
+    replaces: str | None = None,
+    dry_run: bool = False,
+) -> list[str]:
     """Adds all or none. A key names a task among these drafts, or an earlier one of the same goal."""
-    checked = [_checked(draft._asdict()) for draft in drafts]
+    if dry_run:
+        with board.read() as state:
+            return _add(Change(state), drafts, goal, replaces)
     with board.change() as change:
-        state = change.state
-        ids = [f"TASK-{len(state.tasks) + n:03}" for n in range(1, len(drafts) + 1)]
-        keys = _keys(state, goal, dict(zip(ids, drafts, strict=True)))
-        after = {new: _resolve(state, draft.after, keys) for new, draft in zip(ids, drafts, strict=True)}
-        failed = find_task(state, keys.get(replaces, replaces)) if replaces else None
-        if failed and any(failed.id in earlier for earlier in after.values()):
+        return _add(change, drafts, goal, replaces)
+
+
+def _add(change: Change, drafts: Sequence[Draft], goal: str | None, replaces: str | None) -> list[str]:
+    state = change.state
+    new = {f"TASK-{len(state.tasks) + n:03}": draft for n, draft in enumerate(drafts, 1)}
+    keys = _keys(state, goal, new)
+    failed = find_task(state, keys.get(replaces, replaces)) if replaces else None
+    lineage = {"replaces": failed.id, "generation": failed.generation + 1} if failed else {}
+    after = {}
+    for name, draft in new.items():
+        with blaming(draft):
+            after[name] = _resolve(state, draft.after, keys)
+            fields = _checked(draft._asdict()) | {"after": after[name], "goal": goal, "place": None, **lineage}
+        if failed and failed.id in after[name]:
             raise SwarmError(f"A task cannot wait for {failed.id} and replace it too.", "Take it out of `after`.")
-        lineage = {"replaces": failed.id, "generation": failed.generation + 1} if failed else {}
-        waiters = _replace(change, failed, ids) if failed else {}
-        _refuse_cycles(state, after | waiters, {new: key for key, new in keys.items()})
-        added = Change(state)
-        for new, fields in zip(ids, checked, strict=True):
-            fields |= {"after": after[new], "goal": goal, **lineage}
-            added.put("added", "tasks", new, **{name: value for name, value in fields.items() if value})
-        change.events[:0] = added.events  # before anything that refers to them
-    return ids
+        change.put("added", "tasks", name, **{field: value for field, value in fields.items() if value})
+    waiters = _replace(change, failed, list(new)) if failed else {}
+    labels = {name: key for key, name in keys.items()}
+    labels |= {name: f"{draft.key} ({draft.place})" for name, draft in new.items() if draft.place}
+    _refuse_cycles(state, after | waiters, labels)
+    return list(new)
+
+
+@contextlib.contextmanager
+def blaming(draft: Draft) -> Iterator[None]:
+    """An error says where in its file the draft stood."""
+    try:
+        yield
+    except SwarmError as error:
+        if not draft.place:
+            raise
+        raise SwarmError(f"{draft.place}: {error.cause}", error.cure) from None
 
 
 def edit(board: Board, name: str, fields: Mapping[str, Any]) -> Task:

@@ -1,0 +1,1 @@
+"""`task import`: bytes become text, text becomes entries, and entries become tasks."""
