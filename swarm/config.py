@@ -17,10 +17,12 @@ FILE = "swarm.toml"
 VARIABLES = "the SWARM_* variables"
 MAX_FILE_BYTES = 1_000_000
 PROTECTED = [
-    *(FILE, ".mcp.json", ".envrc", ".worktreeinclude"),
-    *(".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
-    *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci"),
-    *(".travis.yml", "azure-pipelines.yml", "Jenkinsfile"),
+    *(FILE, ".mcp.json", "**/.envrc", ".worktreeinclude"),
+    *(".husky", ".huskyrc*", ".githooks", ".pre-commit-config.y*ml", "lefthook.y*ml", ".lefthook*"),
+    *(".lintstagedrc*", "lint-staged.config.*", ".commitlintrc*", "commitlint.config.*"),
+    *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci", ".woodpecker*"),
+    *(".gitea/workflows", ".forgejo/workflows", ".travis.yml", ".drone.yml", "Jenkinsfile"),
+    *("azure-pipelines.yml", "bitbucket-pipelines.yml"),
 ]
 TOML_SLIPS = {
     "\r": "Save the file with LF or CRLF line endings.",
@@ -46,6 +48,12 @@ def _as_typed(command: str) -> str:
     if "\xa0" in command or "\0" in command:
         raise ValueError("it holds a no-break space or a NUL, as pasted text can")
     return command
+
+
+def _paths(names: list[str]) -> list[str]:
+    if any(not name.strip() or "\0" in name for name in names):
+        raise ValueError("each should be a path")
+    return names
 
 
 def _on_or_off(value: Any) -> Any:
@@ -120,7 +128,7 @@ class Settings(Table):
 
     sandbox: Annotated[Literal["auto", "on", "off"], BeforeValidator(_on_or_off)] = "auto"
     network: bool = False
-    writable: Words = []
+    writable: Annotated[Words, AfterValidator(_paths)] = []
     pass_env: Words = []
 
     roles: dict[Annotated[str, Field(pattern=r"^[\w-]{1,64}$")], RoleSettings] = {}

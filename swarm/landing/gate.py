@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from swarm import globs
 from swarm.errors import SwarmError
-from swarm.landing import branches, ratchet
+from swarm.landing import branches, protection, ratchet
 from swarm.landing.checker import Checker, Command
 from swarm.landing.outcome import Outcome
 from swarm.project import Project
@@ -89,8 +88,7 @@ class Gate:
         changes = self._repo.changes(task.base, snapshot.tree)
         if extras := [path for path, kind in changes.items() if kind == "A" and self._worktree.is_extra(path)]:
             raise Refused(f"These came from set-up or the user: {listing(extras)}.", "Take them out of git's index.")
-        guarded = [path for path in changes if globs.matches(path, settings.protected)]
-        if forbidden := [path for path in guarded if not globs.matches(path, task.may_change)]:
+        if forbidden := protection.forbidden(self._repo, settings, changes, task.may_change):
             raise Refused(
                 f"These files are protected: {listing(forbidden)}.",
                 f"Put them back as they are in {task.base[:12]} (`git show {task.base[:12]}:PATH`). If the task cannot "

@@ -12,6 +12,7 @@ from swarm.agent.types import Result
 from swarm.text import count
 from swarm.tools import editing, paths
 from swarm.tools.base import Context, Effect, ToolError, tool
+from swarm.workspace.policy import Access
 
 LONGEST_LINE = 2000
 SEARCH_SECONDS = 60
@@ -28,8 +29,8 @@ def read_file(
     """Reads a file, each line after its number and a tab, or lists a folder. `offset` is the first line to show and
     `limit` the number of lines."""
     is_output = Path(path).is_relative_to(context.folder.outputs)  # where a long output says that the rest is
-    root = context.folder.outputs if is_output else context.shell.worktree.path
-    lines = _lines(root, paths.inside(root, path))
+    root = context.folder.outputs if is_output else _root(context, path)
+    lines = _lines(root, paths.inside(root, path, start=context.shell.worktree.path))
     first = max(offset, 1)
     wanted = lines[first - 1 :][:limit]
     shown = _numbered(wanted, first, context.room)
@@ -59,7 +60,7 @@ def search(context: Context, pattern: str, glob: str | None = None, names_only: 
 @tool(Effect.WRITES, repeatable=True)
 def write_file(context: Context, path: str, content: str) -> str:
     """Creates a file, and its folders, or replaces all of it. To change a part, use edit_file."""
-    root, place = context.shell.worktree.path, _writable(context, path)
+    root, place = _writable(context, path)
     with _editing:
         old = editing.decode(paths.read(root, place)) if (root / place).exists() else None
         old = old or editing.Text("")
@@ -71,7 +72,7 @@ def write_file(context: Context, path: str, content: str) -> str:
 def edit_file(context: Context, path: str, old: str, new: str, replace_all: bool = False) -> str:
     """Replaces the text `old` with `new`. `old` must match the file exactly, without line numbers, and only once,
     unless `replace_all` is set."""
-    root, place = context.shell.worktree.path, _writable(context, path)
+    root, place = _writable(context, path)
     with _editing:
         before = _text(root, place)
         after, times = editing.replace(before.text, old, new, every=replace_all)
@@ -100,14 +101,30 @@ def _numbered(lines: list[str], first: int, room: int) -> list[str]:
     return shown
 
 
-def _writable(context: Context, path: str) -> Path:
-    root = context.shell.worktree.path
-    place = paths.inside(root, path)
+def _root(context: Context, path: str) -> Path:
+    """The worktree, unless the path leads to a place that the user has made `writable` for commands."""
+    shell = context.shell
+    real = paths.real(shell.worktree.path, path)
+    if not real.is_relative_to(shell.worktree.path):
+        for allowed in filter(real.is_relative_to, shell.allowed):
+            if shell.policy().access(real) is Access.WRITE:
+                return allowed if allowed.is_dir() else allowed.parent
+    return shell.worktree.path
+
+
+def _writable(context: Context, path: str) -> tuple[Path, Path]:
+    """A folder, and the path from there."""
+    root = _root(context, path)
+    place = paths.inside(root, path, start=context.shell.worktree.path)
     if (root / place).is_dir():
         raise ToolError(f"{path} is a folder.", "Name a file.")
-    if context.only_files is not None and str(place) not in map(os.path.normpath, context.only_files):
+    if context.only_files is not None and root / place not in _own_files(context):
         raise ToolError(f"{path} is not yours to change.", f"You may change only: {', '.join(context.only_files)}.")
-    return place
+    return root, place
+
+
+def _own_files(context: Context) -> list[Path]:
+    return [Path(os.path.normpath(context.shell.worktree.path / name)) for name in context.only_files or ()]
 
 
 def _text(root: Path, place: Path) -> editing.Text:

@@ -15,16 +15,22 @@ MAX_FILE_BYTES = 20_000_000
 NOT_IN_A_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # what the system cannot be given
 
 
-def inside(root: Path, name: str) -> Path:
-    """The path from `root` at which a name ends up, once links are followed."""
+def real(start: Path, name: str) -> Path:
+    """Where a name ends up, once links are followed."""
     if not name or NOT_IN_A_NAME.search(name):
         raise ToolError("That is not a path.", 'Give one relative to the worktree, whose top is ".".')
-    real = Path(os.path.realpath(root / name))
-    if not real.is_relative_to(root):
-        raise ToolError(f"{name} is outside the worktree.", "Use a path relative to it, and no link that leaves it.")
-    if any(part.lower() == ".git" for part in real.relative_to(root).parts):
+    return Path(os.path.realpath(start / name))
+
+
+def inside(root: Path, name: str, *, start: Path | None = None) -> Path:
+    """The same as a path from `root`, which it may not leave."""
+    end = real(start or root, name)
+    if not end.is_relative_to(root):
+        cure = "Use a path relative to it, and no link that leaves it. Only the user can allow more, with `writable`."
+        raise ToolError(f"{name} is outside the worktree.", cure)
+    if any(part.lower() == ".git" for part in end.relative_to(root).parts):
         raise ToolError(f"{name} belongs to git.", "Swarm makes the commits; leave .git alone.")
-    return real.relative_to(root)
+    return end.relative_to(root)
 
 
 def read(root: Path, path: Path) -> bytes:

@@ -1,5 +1,6 @@
 """The user's repository: commits, trees and branches, with no checkout involved."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +51,21 @@ class Repo:
         """The user's own, without what we add to every call."""
         entries = (entry.partition("\n") for entry in Git(self.root, always=()).names("config", "-z", "--list"))
         return {key: value if has_value else "true" for key, has_value, value in entries}
+
+    @cached_property
+    def config_files(self) -> set[Path]:
+        """All that git reads its settings from here, and in the submodules."""
+        origins = self.git.names("config", "-z", "--list", "--show-origin")[::2]
+        files = {self.root / origin.removeprefix("file:") for origin in origins if origin.startswith("file:")}
+        of_submodules = (path for depth in range(1, 4) for path in self.common.glob(f"modules/{'*/' * depth}config"))
+        return {path.resolve() for path in (*files, *of_submodules)}
+
+    @property
+    def alternates(self) -> list[Path]:
+        """Other repositories' objects that this one borrows, as after `git clone --reference`."""
+        listed = self.common / "objects/info/alternates"
+        lines = os.fsdecode(listed.read_bytes()).splitlines() if listed.exists() else []
+        return [self.common / "objects" / line for line in lines]
 
     @property
     def signs(self) -> bool:
@@ -159,7 +175,7 @@ class Repo:
     @cached_property
     def identity(self) -> dict[str, str]:
         """Variables that give git a name to commit under, where the user has none."""
-        if {"user.name", "user.email"} <= self.config.keys():
+        if self.config.get("user.name") and self.config.get("user.email"):
             return {}
         unknown = [
             who

@@ -19,8 +19,9 @@ import psutil
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.stopping import Stop
-from swarm.workspace import bubblewrap, environment, policy, processes
+from swarm.workspace import bubblewrap, credentials, environment, hints, processes
 from swarm.workspace.capture import Capture, excerpt
+from swarm.workspace.policy import TMP, Policy, places
 from swarm.workspace.pool import Pool
 from swarm.workspace.worktree import Worktree
 
@@ -71,11 +72,12 @@ class Shell:
         stop.check()
         owner = f"{self.owner}/{uuid.uuid4().hex[:8]}"
         variables = self._variables() | {processes.OWNER: owner}
-        rules = self._policy(variables) if self.confined else None
+        rules = self.policy(variables) if self.confined else None
+        store = self.worktree.home / "stand-ins"
         began = time.monotonic()
         with contextlib.closing(Capture(log)) as capture, open(stdin or os.devnull, "rb") as feed:
             process = subprocess.Popen(
-                bubblewrap.command(rules, self.worktree.path, argv) if rules else argv,
+                bubblewrap.command(rules, self.worktree.path, argv, store) if rules else argv,
                 cwd=self.worktree.path,
                 env=variables,
                 stdin=feed,
@@ -89,39 +91,56 @@ class Shell:
                 finally:
                     self._end(process, owner)
         ran = Ran(code, log, seconds if code is None else time.monotonic() - began)
-        withheld = os.environ.keys() - variables.keys() - set(environment.USERS_ENVIRONMENT)
-        return ran if ran.ok else ran._replace(hint=policy.hint(ran.output(), rules, sorted(withheld)))
+        if ran.ok:
+            return ran
+        withheld = self._secrets().intersection(credentials.passable(os.environ)).difference(variables)
+        text = command if isinstance(command, str) else ""
+        output = ran.output().replace(str(log), "")  # a long output names its own file, which is hidden
+        return ran._replace(hint=hints.for_failure(text, output, rules, withheld))
+
+    @property
+    def cache(self) -> Path:
+        return self.pool.cache_of(self.worktree)
+
+    @property
+    def allowed(self) -> list[Path]:
+        """What the user has made `writable`."""
+        return [(self.worktree.repo.root / os.path.expanduser(name)).resolve() for name in self.settings.writable]
+
+    def policy(self, variables: Mapping[str, str] | None = None) -> Policy:
+        """With a command's variables, the programs that they lead to are visible too."""
+        worktree, repo = self.worktree, self.worktree.repo
+        network = self.network or self.settings.network
+        for folder in (self.cache, *self.allowed):
+            with contextlib.suppress(OSError):  # it may be a file
+                folder.mkdir(parents=True, exist_ok=True)
+        writable = [worktree.path, worktree.tmp, self.cache, *self.allowed, *self.writable]
+        hidden = [
+            *(TMP, Path("/run"), Path("/var/run")),
+            *(repo.common / "swarm", self.pool.folder.parent, self.pool.cache.parent),  # other boards' too
+            *credentials.paths(repo, registries=self.registries),
+        ]
+        # Not those that a command can change: it could have made one a link to what is hidden.
+        programs = environment.program_folders(variables) if variables else []
+        outside = [path for path in (Path.home(), *programs) if not any(map(path.is_relative_to, writable))]
+        readable = [
+            *(path for path in outside if path not in hidden),
+            *(repo.root, repo.common, *repo.alternates, worktree.path / ".git"),
+            *([Path("/etc/resolv.conf")] if network else []),  # often a link into /run
+            *self.readable,
+        ]
+        stand_ins = credentials.cleaned_git_settings(repo) | {path.resolve(): b"" for path in credentials.sockets()}
+        return Policy(places(hidden=hidden, readable=readable, writable=writable), stand_ins, worktree.tmp, network)
+
+    def _secrets(self) -> set[str]:
+        return credentials.secret_variables(os.environ, self.settings.pass_env)
 
     def _variables(self) -> dict[str, str]:
-        inherited = policy.visible_variables(os.environ, self.settings.pass_env)
-        inherited.pop("SWARM_TASK", None)
-        variables = environment.for_worktree(inherited, self.worktree, self.pool.cache if self.confined else None)
+        left_out = {*self._secrets(), "SWARM_TASK"}
+        inherited = {name: value for name, value in credentials.passable(os.environ).items() if name not in left_out}
+        variables = environment.for_worktree(inherited, self.worktree, self.cache if self.confined else None)
         slot = self.worktree.slot
         return variables | {"SWARM_SLOT": str(slot), "SWARM_PORT": str(self.pool.port(slot)), **self.variables}
-
-    def _policy(self, variables: Mapping[str, str]) -> policy.Policy:
-        worktree, repo = self.worktree, self.worktree.repo
-        self.pool.cache.mkdir(parents=True, exist_ok=True)
-        allowed = [repo.root / Path(name).expanduser() for name in self.settings.writable]
-        network = self.network or self.settings.network
-        return policy.Policy(
-            tmp=worktree.tmp,
-            writable=(worktree.path, worktree.tmp, self.pool.cache, *allowed, *self.writable),
-            readable=(
-                *(path for path in (Path.home(), repo.root, repo.common) if path.is_relative_to("/tmp")),
-                *environment.program_folders(variables),
-                *([Path("/etc/resolv.conf")] if network else []),  # often a link into /run
-                worktree.path / ".git",
-                *self.readable,
-            ),
-            hidden=(
-                *(path for path in policy.hidden_paths(registries=self.registries) if path not in self.readable),
-                *(path for path in repo.root.glob(".env*") if path.is_file()),
-                repo.common / "swarm",
-                self.pool.folder,
-            ),
-            network=network,
-        )
 
     def _end(self, process: subprocess.Popen[bytes], owner: str) -> None:
         if running := process.poll() is None:

@@ -1,0 +1,194 @@
+"""What a confined command can reach. All that it is aimed at was made by the test."""
+
+import dataclasses
+import os
+import shlex
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from swarm.config import Settings
+from swarm.errors import SwarmError
+from swarm.operations import preflight
+from swarm.stopping import Stop
+from swarm.workspace import bubblewrap, credentials
+from swarm.workspace.pool import Pool
+from swarm.workspace.repo import Repo
+from swarm.workspace.shell import Shell
+from tests.support.desk import Desk
+from tests.support.world import KEY, World
+
+pytestmark = pytest.mark.skipif(
+    os.environ.get("CI") != "true" and bubblewrap.missing() is not None, reason="there is no sandbox here"
+)
+
+
+@pytest.fixture(params=["/tmp", "/var/tmp"])
+def world(request):
+    """The sandbox has a /tmp of its own, so it matters whether the home and the repository lie there."""
+    with tempfile.TemporaryDirectory(dir=request.param) as folder, World(Path(folder)) as world:
+        yield world
+
+
+def new_shell(world, kind="work", board="board", **settings):
+    repo = Repo.find(world.repo)
+    pool = Pool(repo, board, 10**7)
+    worktree = pool.worktree(kind)
+    worktree.check_out(repo.tip("trunk"))
+    return Shell(worktree, pool, Settings(**settings), True, f"test-{world.root.name}")
+
+
+def run(shell, command):
+    return shell.run(command, shell.worktree.home / "log", 120, Stop())
+
+
+def put(path, text="private-words\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return shlex.quote(str(path))
+
+
+def connect(family, address):
+    code = f"import socket; socket.socket(socket.{family}).connect({address!r})"
+    return shlex.join([sys.executable, "-S", "-c", code])
+
+
+def test_a_command_writes_to_its_worktree_tmp_and_cache_and_nowhere_else(inside):
+    inside.commit({"pyproject.toml": "", "src/a.py": ""})
+    shell, neighbour = new_shell(inside), new_shell(inside, "check")
+    put(shell.worktree.path / ".venv/pyvenv.cfg")
+    (shell.worktree.path / ".venv/bin").mkdir()
+    ran = run(shell, 'touch a src/b.py .venv/bin/c /tmp/kept && mkdir -p "$XDG_CACHE_HOME" && git status && git log')
+    assert ran.ok, ran.account()
+    assert run(shell, "test -f /tmp/kept").ok and not run(neighbour, "test -f /tmp/kept").ok
+    for folder in (inside.home, inside.repo, inside.repo / ".git/hooks", neighbour.worktree.path, neighbour.cache):
+        assert not run(shell, f"mkdir -p '{folder}' && touch '{folder}/new'").ok and not (folder / "new").exists()
+    assert "`writable`" in run(shell, "touch ~/new").hint
+
+
+def test_git_can_be_read_and_not_changed(inside):
+    shell = new_shell(inside)
+    before = inside.git("for-each-ref"), inside.read(".git/config"), (shell.worktree.path / ".git").read_text()
+    changes = (
+        "git commit --allow-empty -m x",
+        "git tag x",
+        "git config a.b c",
+        "echo x > .git",
+        "rm .git",
+        "mv .git x",
+    )
+    assert not [command for command in changes if run(shell, command).ok]
+    assert before == (
+        inside.git("for-each-ref"),
+        inside.read(".git/config"),
+        (shell.worktree.path / ".git").read_text(),
+    )
+
+
+def test_credentials_and_swarms_own_state_are_hidden(inside, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(inside.home / "settings"))
+    monkeypatch.setenv("KUBECONFIG", f"{inside.home}/one:{inside.home}/two")
+    inside.git("config", "user.signingkey", "~/keys/signing.pub")
+    shell, other_board = new_shell(inside), new_shell(inside, board="other")
+    names = (".ssh/id", ".aws/credentials", ".netrc", ".npmrc", "settings/gh/hosts.yml", "two", "keys/signing")
+    swarms = (inside.repo / ".git/swarm/journal.jsonl", other_board.worktree.path / ".env", other_board.cache / "a")
+    files = [put(path) for path in (*(inside.home / name for name in names), inside.repo / ".env.local", *swarms)]
+    ran = run(shell, f"cat {put(inside.home / 'notes', 'plain-words')} {' '.join(files)}")
+    assert "plain-words" in ran.output() and "private-words" not in ran.output()
+    assert "The sandbox hides ~/.ssh/id" in run(shell, "test -f ~/.ssh/id").hint
+    assert run(shell, "cat ~/.npmrc").ok  # empty, not unreadable: yarn would stop at that
+    assert "private-words" in run(dataclasses.replace(shell, registries=True), "cat ~/.npmrc").output()
+
+
+def test_secrets_in_gits_settings_are_hidden_and_the_rest_is_kept(inside, monkeypatch):
+    inside.git("remote", "add", "origin", "https://me:private-1@example.invalid/a.git")
+    inside.git("config", "http.https://example.invalid/.extraheader", "AUTHORIZATION: basic private-2")
+    inside.git("config", "--global", "url.https://private-3@example.invalid/.insteadOf", "ex:")
+    inside.git("config", "--global", "include.path", "more")
+    put(inside.home / "more", '[credential]\n helper = "!echo \\\npassword=private-4"\n')
+    for name, value in {"COUNT": "1", "KEY_0": "http.extraHeader", "VALUE_0": "private-5"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    ran = run(new_shell(inside), f"git config --list && git remote -v && cat '{inside.repo}/.git/config' && env")
+    assert ran.ok and "private-" not in ran.output()
+    assert "user.name=Test" in ran.output() and "https://example.invalid/a.git" in ran.output()
+    assert "private-1" in inside.read(".git/config")
+
+
+def test_secret_variables_need_pass_env_and_the_models_key_never_passes(inside, monkeypatch):
+    for name, value in {"DB_PASSWORD": "one", "DB_URL": "pg://me:two@db/x", "MODE": "three", "COPY": KEY}.items():
+        monkeypatch.setenv(name, value)
+    show = 'echo "$DB_PASSWORD,$DB_URL,$MODE,${COPY:+key}${ANTHROPIC_API_KEY:+key}"'
+    shell = new_shell(inside)
+    assert run(shell, show).output() == ",,three,\n"
+    assert "`pass_env`" in run(shell, 'test -n "$DB_PASSWORD"').hint
+    assert not run(shell, 'test -n "$ANTHROPIC_API_KEY"').hint and not run(shell, "ls /tmp /usr; false").hint
+    assert run(new_shell(inside, pass_env=["*"]), show).output() == "one,pg://me:two@db/x,three,\n"
+
+
+def test_harmless_settings_for_git_pass_whole():
+    variables = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": "*"}
+    assert not credentials.secret_variables(variables | {"REMOTE": "ssh://git@example.invalid/a"}, [])
+
+
+def test_a_server_needs_network_and_a_socket_needs_writable(inside):
+    place = inside.home / "agent" / "socket"
+    place.parent.mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_server(str(place), family=socket.AF_UNIX):
+        by_port, by_path = connect("AF_INET", server.getsockname()), connect("AF_UNIX", str(place))
+        assert "`network = true`" in run(new_shell(inside), by_port).hint
+        online = new_shell(inside, network=True)
+        assert run(online, by_port).ok and not run(online, by_path).ok
+        assert run(new_shell(inside, writable=["~/agent"]), by_path).ok
+
+
+def test_writable_widens_but_keeps_the_repository_and_credentials_safe(inside):
+    put(inside.home / ".ssh/id")
+    assert run(new_shell(inside, writable=["~/not/yet"]), "touch ~/not/yet/a").ok
+    wide = new_shell(inside, writable=[str(inside.root)])
+    assert run(wide, "touch ~/b").ok and (inside.home / "not/yet/a").exists() and (inside.home / "b").exists()
+    assert not [each for each in ("cat ~/.ssh/id", "git tag x", f"touch '{inside.repo}/c'") if run(wide, each).ok]
+
+
+def test_an_environment_beside_the_repository_can_be_used_and_not_changed(inside, monkeypatch):
+    program = inside.root / "venv/bin/greet"
+    put(program, f"#!/bin/sh\ncat {put(inside.root / 'venv/lib/words', 'hello')}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    shell = new_shell(inside)
+    assert run(shell, "greet").output() == "hello" and not run(shell, f"rm '{program}'").ok
+
+
+def test_links_that_a_command_leaves_widen_nothing_for_the_next(inside):
+    inside.commit({"pyproject.toml": ""})
+    put(inside.home / ".ssh/keys/id")
+    shell = new_shell(inside)
+    assert run(shell, "ln -s ~/.ssh/keys src").ok
+    assert not run(shell, "cat src/id").ok
+    if inside.root.is_relative_to("/tmp"):
+        assert not run(shell, f"mv '{inside.root}' /tmp/aside").ok
+
+
+def test_the_file_tools_obey_the_same_policy(inside):
+    put(inside.home / ".ssh/id")
+    desk = Desk(inside, writable=["~"])
+    (desk.path / "link").symlink_to(inside.home / ".ssh/id")
+    assert not desk.use("write_file", path=str(inside.home / "out/a"), content="a\n").failed
+    assert desk.use("read_file", path=str(inside.home / "out/a")).text == "1\ta"
+    for path in ("link", inside.home / ".ssh/id", inside.repo / "README.md", desk.worktree.home / "notes.json", ".git"):
+        assert desk.use("read_file", path=str(path)).failed
+        assert desk.use("write_file", path=str(path), content="").failed
+
+
+@pytest.mark.parametrize("script", [None, "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1\n", "not a program"])
+def test_without_a_sandbox_auto_warns_and_on_refuses(tmp_path, monkeypatch, script):
+    fake = tmp_path / "bwrap"
+    fake.write_text(script or "")
+    fake.chmod(0o755)
+    monkeypatch.setattr(bubblewrap, "program", lambda: script and str(fake))
+    confined, warning = preflight.confinement(Settings())
+    assert not confined and "No sandbox" in warning and ("cannot start" if script else "not installed") in warning
+    with pytest.raises(SwarmError, match="no sandbox: bubblewrap"):
+        preflight.confinement(Settings(sandbox="on"))
