@@ -1,0 +1,70 @@
+"""`swarm init`: a short swarm.toml from what can be detected."""
+
+import json
+import os
+from typing import TypedDict
+
+from swarm import config
+from swarm.config import Settings
+from swarm.errors import SwarmError
+from swarm.files import write_whole
+from swarm.landing import detect
+from swarm.workspace import readiness
+from swarm.workspace.repo import Repo
+
+TEMPLATE = """\
+# Settings for swarm. All are optional, and flags win over them. `swarm doctor` tries them.
+
+# The tests: nothing lands unless this passes.
+{check}
+
+# Readies each worktree, with the network. Left out, it follows the lockfile.
+{setup}
+
+# Ignored files that the tests need. Agents can read them; they never land.
+# copy = {copy}
+
+# Teammates at once, and the most that one run may spend, in USD.
+# workers = {defaults.workers}
+# budget = {defaults.budget:g}
+
+# Commands run in a sandbox. These let them reach more.
+# network = true
+# writable = ["~/.cache/my-tool"]
+# pass_env = ["TEST_DATABASE_PASSWORD"]
+"""
+
+
+class Written(TypedDict):
+    version: int
+    path: str
+    check: str | None
+    setup: str | None
+
+
+def init(repo: Repo, *, force: bool = False) -> Written:
+    path = repo.root / config.FILE
+    if os.path.lexists(path) and not force:
+        raise SwarmError(f"{path} exists already, and was left as it is.", "Edit it, or replace it with --force.")
+    head, defaults = repo.resolve("HEAD"), Settings()
+    check = head and detect.check_command(repo, head)
+    setup = readiness.setup_command(defaults, repo.files(head, deep=False) if head else []) or None
+    text = TEMPLATE.format(
+        check=f"check = {_toml(check)}" if check else '# check = "make test"',
+        setup=f"setup = {_toml(setup)}" if setup else '# setup = "make deps"',
+        copy=_toml(_ignored_env_files(repo) or [".env"]),
+        defaults=defaults,
+    )
+    write_whole(path, text)
+    return Written(version=1, path=str(path), check=check, setup=setup)
+
+
+def _ignored_env_files(repo: Repo) -> list[str]:
+    """Only suggested, since they may hold secrets."""
+    names = sorted(path.name for path in repo.root.glob(".env*") if path.is_file() and path.name.isprintable())
+    return [name for name in names if repo.git.attempt("check-ignore", "-q", name).code == 0]
+
+
+def _toml(value: str | list[str]) -> str:
+    """JSON's strings and lists are TOML's too."""
+    return json.dumps(value, ensure_ascii=False)
