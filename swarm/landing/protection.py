@@ -1,6 +1,6 @@
 """The files that a task may change only with the user's leave."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from swarm import config, globs
 from swarm.config import Settings
@@ -8,7 +8,7 @@ from swarm.workspace import hooks
 from swarm.workspace.repo import Repo
 
 
-def forbidden(repo: Repo, settings: Settings, changed: Iterable[str], may_change: list[str]) -> list[str]:
+def forbidden(repo: Repo, settings: Settings, changed: Iterable[str], may_change: Sequence[str]) -> list[str]:
     """Case does not count: on macOS, a new Swarm.toml would be read as the settings."""
     patterns = [pattern.lower() for pattern in _patterns(repo, settings)]
     return [path for path in changed if globs.matches(path.lower(), patterns) and not globs.matches(path, may_change)]
