@@ -3,7 +3,6 @@
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import TypedDict
 
 from swarm.operations import reasons, status, timeline
@@ -60,7 +59,6 @@ class Report(Spend):
     timeline: list[Lane]
 
 
-@dataclass
 class _Tally:
     calls: int = 0
     cost: float | None = 0.0

@@ -1,0 +1,1 @@
+"""Swarm in a browser: the live page, and the report as one HTML file."""
