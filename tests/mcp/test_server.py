@@ -1,0 +1,93 @@
+import asyncio
+import json
+
+from mcp import Client, StdioServerParameters
+
+from swarm.api import Swarm
+from swarm.mcp.server import MAX_ANSWER, build
+from swarm.state import requests
+from swarm.state.board import Board
+from tests.support.world import PROGRAMS
+
+
+def talk(server, *calls, **options):
+    """The tools that the official client is offered, and its answers to the calls."""
+
+    async def session():
+        async with Client(server, **options) as client:
+            return (await client.list_tools()).tools, [await client.call_tool(*call) for call in calls]
+
+    return asyncio.run(session())
+
+
+def fields(swarm, *calls):
+    answers = talk(build(swarm), *calls)[1]
+    assert all(json.loads(answer.content[0].text) == answer.structured_content for answer in answers)
+    return [answer.structured_content for answer in answers]
+
+
+def test_the_official_client_steers_the_board_over_stdio(world):
+    with Board(world.repo / ".git/swarm").change() as change:
+        change.put("added", "tasks", "TASK-001", title="First")
+        requests.ask(change, requests.PLAN, "worker-1", "user", "My plan", 1, "TASK-001")
+    command = StdioServerParameters(command=str(PROGRAMS / "swarm"), args=["-C", str(world.repo), "mcp"], env=world.env)
+    tools, answers = talk(
+        command,
+        ("create_task", {"title": "Café", "body": "null", "after": [1], "files": ["*.py"]}),
+        ("cancel_task", {"task_id": "2"}),
+        ("retry_task", {"task_id": "task-2", "note": "Again"}),
+        ("send_message", {"to": 2, "text": "Hello"}),
+        ("list_requests", {}),
+        ("answer_request", {"request_id": "REQ-001", "approve": True}),
+        ("status", {}),
+        ("diff", {"task_id": 1}),
+    )
+    created, cancelled, retried, sent, asked, answered, status, diff = (each.structured_content for each in answers)
+    assert (created["id"], created["body"], created["after"]) == ("TASK-002", "null", ["TASK-001"])
+    assert (cancelled["state"], retried["state"], sent["to"]) == ("cancelled", "pending", "TASK-002")
+    assert (asked["requests"][0]["text"], answered["state"]) == ("My plan", "approved")
+    assert (status["counts"], status["requests"], diff["diff"]) == ({"pending": 2}, [], "")
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        **dict.fromkeys(("status", "list_tasks", "show_task", "diff", "list_requests"), True),
+        **dict.fromkeys(("create_task", "cancel_task", "retry_task", "send_message", "answer_request"), False),
+    }
+
+
+def test_mistakes_are_tool_errors_with_their_cure(inside):
+    swarm = Swarm(inside.repo)
+    calls = {
+        "`swarm task list` shows the ids": ("show_task", {"task_id": 9}),
+        "title is empty": ("create_task", {"title": " "}),
+        "Did you mean `reviewer`": ("create_task", {"title": "x", "role": "reveiwer"}),
+        "Did you mean `after`": ("create_task", {"title": "x", "aftr": [1]}),
+        "`may_change`": ("create_task", {"title": "x", "may_change": ["*"]}),
+        "title": ("create_task", {}),
+        "offset": ("list_tasks", {"offset": -1}),
+    }
+    for words, answer in zip(calls, talk(build(swarm), *calls.values())[1], strict=True):
+        assert answer.is_error and words in answer.content[0].text
+    assert not swarm.status()["tasks"]
+
+
+def test_long_lists_and_diffs_come_in_pages_and_long_texts_are_cut(inside):
+    swarm = Swarm(inside.repo)
+    swarm.add_task("Long", "\udcff" + "\n" * 99_000)
+    inside.write({"list.md": "- [ ] Task\n" * 249})
+    swarm.import_tasks(inside.repo / "list.md")
+    commit = inside.commit({"big.txt": b"caf\xe9\r\n" * 9000})
+    with Board(inside.repo / ".git/swarm").change() as change:
+        change.put("landed", "tasks", "TASK-002", state="completed", commit=commit)
+    task, status, last, landed, head, tail = fields(
+        swarm,
+        ("show_task", {"task_id": 1}),
+        ("status", {}),
+        ("list_tasks", {"offset": 200}),
+        ("list_tasks", {"state": "completed"}),
+        ("diff", {"task_id": 2}),
+        ("diff", {"task_id": 2, "offset": 40_000}),
+    )
+    assert "left out" in task["body"] and len(json.dumps(task)) < MAX_ANSWER
+    assert (len(status["tasks"]), status["counts"]) == (100, {"pending": 249, "completed": 1})
+    assert (len(last["tasks"]), last["total"], last["next_offset"], landed["total"]) == (50, 250, None, 1)
+    assert (head["next_offset"], tail["next_offset"]) == (40_000, None)
+    assert (head["diff"] + tail["diff"]).count("+caf") == 9000
