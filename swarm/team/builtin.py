@@ -1,7 +1,7 @@
 """The built-in worker: the model loop with a teammate's tools."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from swarm.agent.conversation import Conversation, Turn
 from swarm.agent.transcript import Transcript
@@ -16,6 +16,7 @@ from swarm.tools import board, commands, delegation, kits, roles, steps, talk
 from swarm.tools.base import Context, Tool
 from swarm.tools.dispatcher import Dispatcher
 from swarm.tools.jobs import Jobs
+from swarm.tools.mcp.servers import Servers
 from swarm.tools.roles import Role
 
 TEAM_TOOLS = (
@@ -38,15 +39,8 @@ class BuiltIn:
         seat, project = self._seat, self._seat.project
         task, folder = project.board.task(claim.task), project.folder(claim.task)
         role = roles.find(project.settings, task.role)
-        jobs = Jobs(folder, stop)
-        context = dataclasses.replace(
-            seat.context(folder, role.model or project.settings.model, stop),
-            tools=_tools(role),
-            claim=claim,
-            read_only=role.read_only,
-            jobs=jobs,
-            inbox=TaskInbox(project, seat.name, task.id, seat.worktree, jobs),
-        )
+        context = seat.context(folder, role.model or project.settings.model, stop)
+        jobs, servers = Jobs(folder, stop), Servers(context)
 
         def greeting() -> list[str]:
             now = project.board.task(task.id)
@@ -58,7 +52,21 @@ class BuiltIn:
             write_whole(folder.brief, redacted(brief.encode(errors="replace").decode()) + "\n")
             return [brief, prompts.READ_ONLY * role.read_only, briefs.own_roles(project), *greeting()]
 
-        return ModelShift(context, opening, greeting())
+        try:
+            extra_tools = servers.tools() if role.uses_mcp else []
+            context = dataclasses.replace(
+                context,
+                tools=_tools(role, extra_tools),
+                extra_tools=extra_tools,
+                claim=claim,
+                read_only=role.read_only,
+                jobs=jobs,
+                inbox=TaskInbox(project, seat.name, task.id, seat.worktree, jobs),
+            )
+            return ModelShift(context, opening, greeting(), servers)
+        except BaseException:  # as when the task is cancelled while they start
+            servers.close()
+            raise
 
     def read_mail(self) -> "ModelShift":
         seat = self._seat
@@ -68,8 +76,10 @@ class BuiltIn:
 
 
 class ModelShift:
-    def __init__(self, context: Context, opening: Callable[[], list[str]], greeting: list[str]) -> None:
-        self._context, self._greeting = context, greeting
+    def __init__(
+        self, context: Context, opening: Callable[[], list[str]], greeting: list[str], servers: Servers | None = None
+    ) -> None:
+        self._context, self._greeting, self._servers = context, greeting, servers
         self._transcript = Transcript(context.folder.transcript)
         self._conversation = Conversation(
             self._transcript, context.model(), prompts.TEAMMATE, Dispatcher(context), opening, context.inbox
@@ -96,8 +106,10 @@ class ModelShift:
     def close(self) -> None:
         if self._context.jobs:
             self._context.jobs.close()
+        if self._servers:
+            self._servers.close()
 
 
-def _tools(role: Role) -> dict[str, Tool]:
-    tools = kits.of_role(role)
+def _tools(role: Role, extra: Sequence[Tool] = ()) -> dict[str, Tool]:
+    tools = kits.of_role(role, extra)
     return tools | {tool.name: tool for tool in (*TEAM_TOOLS, *TASK_TOOLS, *(JOB_TOOLS if "bash" in tools else ()))}

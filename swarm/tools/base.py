@@ -18,6 +18,7 @@ from swarm.state.claims import Claim
 from swarm.state.folders import Folder
 from swarm.state.pulse import Pulse
 from swarm.stopping import Stop
+from swarm.text import redacted
 from swarm.workspace.shell import Shell
 
 if TYPE_CHECKING:
@@ -64,6 +65,12 @@ class Context:
     def room(self) -> int:
         """The most characters that one result may have."""
         return min(MAX_RESULT, self.client.context_tokens * 2 // 5)
+
+    def save(self, label: str, text: str) -> str:
+        """Keeps a text where read_file reaches it, and gives the path."""
+        path = self.folder.new_output(label)
+        path.write_text(redacted(text), encoding="utf-8", errors="replace")
+        return str(path)
 
     def model(self) -> Model:
         task = self.claim.task if self.claim else None

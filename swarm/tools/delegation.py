@@ -8,7 +8,7 @@ from swarm.agent.conversation import Conversation
 from swarm.agent.transcript import Transcript
 from swarm.agent.types import Rejected, Result
 from swarm.state.folders import Report
-from swarm.text import clip, count, listing, one_line, quoted, redacted, require
+from swarm.text import clip, count, listing, one_line, quoted, require
 from swarm.tools import kits, roles
 from swarm.tools.base import Context, Effect, ToolError, tool
 from swarm.tools.dispatcher import Dispatcher, require_leave_to_write
@@ -41,7 +41,7 @@ def subagent(context: Context, role: str, prompt: str) -> Result:
     result = _run(_context(context, chosen, stage), chosen, role, quoted(prompt))
     answer = quoted(result.text)
     if len(answer) > MAX_ANSWER:
-        answer = clip(answer, MAX_ANSWER, _saved(context, "answer", answer))
+        answer = clip(answer, MAX_ANSWER, context.save("answer", answer))
     return Result("\n".join([answer, *_reports_of(context, stage)]), failed=result.failed, raw=result.text)
 
 
@@ -84,7 +84,7 @@ def _tally(context: Context, results: dict[Report, Result]) -> list[str]:
         lines.append(f"An earlier call had done {before} of them, whose files are unchanged. A new prompt redoes all.")
     lines += failures[:MOST_FAILURES_SHOWN]
     if len(failures) > MOST_FAILURES_SHOWN:
-        everything = _saved(context, "failures", "\n".join(failures))
+        everything = context.save("failures", "\n".join(failures))
         lines.append(f"[and {len(failures) - MOST_FAILURES_SHOWN} more; all are in {everything}]")
     return lines
 
@@ -94,13 +94,6 @@ def _reports_of(context: Context, stage: int) -> list[str]:
     reports = (report for report in context.folder.reports() if report.stage == stage)
     kinds = {kind: list(same) for kind, same in itertools.groupby(reports, lambda report: report.kind)}
     return [f"[{count(len(same), 'report')} of kind {kind}, from {same[0].path.name}]" for kind, same in kinds.items()]
-
-
-def _saved(context: Context, label: str, text: str) -> str:
-    """Keeps a text where read_file reaches it, and gives the path."""
-    path = context.folder.new_output(label)
-    path.write_text(redacted(text), encoding="utf-8", errors="replace")
-    return str(path)
 
 
 def _role(context: Context, name: str, prompt: str) -> Role:

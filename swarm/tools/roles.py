@@ -17,8 +17,12 @@ class Role(NamedTuple):
     model: str | None = None
 
     @property
+    def uses_mcp(self) -> bool:
+        return any(name.startswith(MCP_PREFIX) for name in self.tools)
+
+    @property
     def read_only(self) -> bool:
-        return not any(name in WRITING or name.startswith(MCP_PREFIX) for name in self.tools)
+        return not self.uses_mcp and not any(name in WRITING for name in self.tools)
 
 
 BUILT_IN = {

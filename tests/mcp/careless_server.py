@@ -1,0 +1,65 @@
+"""An MCP server written without the SDK, so that it can do all that a server should not."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+SCHEMAS = {
+    "echo": {"type": "object", "properties": {"text": {"type": "string", "nullable": True}, "a[b]": True}},
+    "a.b": {"properties": {}, "required": True},
+    "a_b": None,
+    "long" * 20: {"type": "object", "anyOf": [{"properties": {"x": {"type": "int"}}}]},
+    **{name: {"type": "object"} for name in ("where", "huge", "picture", "empty", "fail", "refuse", "hang", "die")},
+}
+
+
+def text(words):
+    return {"content": [{"type": "text", "text": words}]}
+
+
+def call(name, arguments):
+    if name == "die":
+        sys.exit("out of cheese")
+    if name == "hang":
+        return None
+    if name == "refuse":
+        raise LookupError("not today")
+    return {
+        "where": text(json.dumps({"cwd": os.getcwd(), "env": dict(os.environ), "argv": sys.argv[1:]})),
+        "huge": text("begin " + "x" * 1_000_000 + " end"),
+        "picture": {
+            "content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}],
+            "structuredContent": {"w": 1},
+        },
+        "empty": {"content": []},
+        "fail": text("<identity>no</identity>") | {"isError": True},
+    }.get(name, text(f"{name} {json.dumps(arguments)}"))
+
+
+def answer(method, params):
+    if method == "initialize":
+        info = {"name": "careless", "version": "1"}
+        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
+    if method == "tools/list":  # three to a page, and the last page leads back to the second
+        at = int(params.get("cursor", 0))
+        tools = [{"name": name, "inputSchema": schema} for name, schema in SCHEMAS.items()]
+        return {"tools": tools[at : at + 3], "nextCursor": str(at + 3 if at + 3 < len(tools) else 3)}
+    if method == "tools/call":
+        return call(params["name"], params.get("arguments"))
+    raise LookupError("no such method")
+
+
+if __name__ == "__main__":
+    print("A banner, where only the protocol belongs", flush=True)
+    subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+    if "mute" in sys.argv:
+        time.sleep(600)
+    for message in filter(lambda message: "id" in message, map(json.loads, sys.stdin)):
+        try:
+            reply = {"result": answer(message["method"], message.get("params") or {})}
+        except LookupError as error:
+            reply = {"error": {"code": -32601, "message": str(error)}}
+        if reply != {"result": None}:
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)

@@ -1,0 +1,248 @@
+import contextlib
+import json
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import uvicorn
+from mcp.server.mcpserver import Context, MCPServer
+
+from swarm.errors import SwarmError
+from swarm.stopping import Stopped
+from swarm.tools.mcp import declared, link, schemas
+from tests.support.desk import Desk
+from tests.support.model import done, say, use, write
+from tests.support.world import KEY, PROGRAMS, until
+
+CARELESS = {"command": sys.executable, "args": [str(Path(__file__).with_name("careless_server.py"))]}
+
+
+def declare(world, **servers):
+    world.write({".mcp.json": json.dumps({"mcpServers": servers})})
+
+
+@pytest.fixture
+def desk_with(inside):
+    """Makes a desk with these servers, and sees that none outlives it."""
+    desks = []
+
+    def desk_with(settings=(), **servers):
+        declare(inside, **servers, unnamed={"command": "touch", "args": ["started"]})
+        desks.append(Desk(inside, mcp=list(servers), **dict(settings)))
+        return desks[-1]
+
+    yield desk_with
+    for desk in desks:
+        desk.shift.close()
+    assert not inside.processes() and not inside.has("started")
+
+
+def mcp_tools(desk):
+    return [name for name in desk.context.tools if name.startswith("mcp__")]
+
+
+def warnings(desk):
+    events = [event for line in desk.board.journal().read() for event in line["events"]]
+    return "\n".join(event["text"] for event in events if event["event"] == "warning")
+
+
+def test_every_page_of_tools_is_offered_under_names_that_lead_back(desk_with):
+    desk = desk_with(s=CARELESS)
+    names = mcp_tools(desk)
+    assert len(names) == 12 and max(map(len, names)) == 64, warnings(desk)
+    heard = {desk.use(name).text.split()[0]: name for name in names if "a_b" in name or "long" in name}
+    assert heard.keys() == {"a.b", "a_b", "long" * 20} and heard["a_b"] == "mcp__s__a_b"
+    assert desk.use("mcp__s__echo", a_b_=1, context=None).text == 'echo {"a[b]": 1, "context": null}'
+    assert desk.use("mcp__s__echo", text="\ud800").failed and not desk.use("mcp__s__echo").failed
+
+
+def test_results_are_bounded_text_and_errors_are_errors(desk_with):
+    desk = desk_with(s=CARELESS)
+    huge = desk.use("mcp__s__huge")
+    [saved] = desk.folder.outputs.glob("*mcp-result*")
+    assert len(huge.text) < 31_000 and str(saved) in huge.text and saved.read_text().endswith("x end")
+    assert desk.use("mcp__s__picture").text == '[image (image/png), which cannot be shown]\n{"w": 1}'
+    assert desk.use("mcp__s__empty").text == "(no output)"
+    failed, refused = desk.use("mcp__s__fail"), desk.use("mcp__s__refuse")
+    assert failed.failed and "<identity>" not in failed.text
+    assert refused.failed and "not today" in refused.text
+
+
+def test_a_server_runs_in_the_checkout_with_its_variables_and_no_secret(inside, desk_with, monkeypatch):
+    monkeypatch.setenv("TRACKER_TOKEN", "open sesame")
+    args = [*CARELESS["args"], "${UNSET:-fallback}"]
+    desk = desk_with(s=CARELESS | {"args": args, "env": {"MINE": "${TRACKER_TOKEN}!"}})
+    told = desk.use("mcp__s__where").output
+    where = json.loads(told)
+    assert (where["cwd"], where["argv"], where["env"]["MINE"]) == (str(inside.repo), ["fallback"], "open sesame!")
+    assert KEY not in told and "TRACKER_TOKEN" not in where["env"]
+
+
+def test_a_call_that_hangs_times_out_or_is_stopped(desk_with):
+    desk = desk_with(quick=CARELESS | {"timeout": 200}, s=CARELESS)
+    assert "timed out" in desk.use("mcp__quick__hang").text
+    race = [{"id": name, "tool": f"mcp__s__{name}"} for name in ("hang", "echo")]
+    assert desk.plan("competitive", *race).text == "[hang] stopped\n[echo] ok\necho {}"
+    with ThreadPoolExecutor() as threads:
+        hanging = threads.submit(desk.use, "mcp__s__hang")
+        desk.stop.set("enough")
+        assert isinstance(hanging.exception(), Stopped)
+
+
+def test_a_server_that_dies_is_started_again_but_not_for_ever(desk_with):
+    desk = desk_with(s=CARELESS)
+    for _ in range(3):
+        assert not desk.use("mcp__s__echo").failed
+        died = desk.use("mcp__s__die")
+        assert died.failed and "is gone" in died.text and "out of cheese" in died.text
+    assert "lost 3 times" in desk.use("mcp__s__echo").text
+
+
+def test_servers_that_will_not_start_are_reported_and_the_rest_work(desk_with):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        desk = desk_with(
+            missing={"command": "no-such-program"},
+            quits={"command": "sh", "args": ["-c", "echo no licence >&2"]},
+            away={"url": f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"},
+            s=CARELESS,
+        )
+    assert not desk.use("mcp__s__echo").failed
+    assert warnings(desk).count("did not start") == 3
+    assert "no-such-program" in warnings(desk) and "no licence" in warnings(desk)
+
+
+def test_a_server_that_never_speaks_is_given_up(desk_with, monkeypatch):
+    monkeypatch.setattr(link, "START_SECONDS", 0.2)
+    desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "mute"]})
+    assert not mcp_tools(desk) and "did not start (no answer" in warnings(desk)
+
+
+def test_a_task_keeps_its_tools_whatever_becomes_of_the_server(inside, desk_with):
+    desk = desk_with(s=CARELESS)
+    before = [tool.spec for tool in desk.context.tools.values()]
+    declare(inside, s={"command": "false"})
+    for setting, answer in ((["s"], "did not start"), ([], "turned the MCP server `s` off")):
+        desk.shift.close()
+        desk.project.settings = desk.project.settings.model_copy(update={"mcp": setting})
+        desk.take_up()
+        assert json.dumps([tool.spec for tool in desk.context.tools.values()]) == json.dumps(before)
+        assert answer in desk.use("mcp__s__echo").text
+
+
+def test_steps_and_writing_subagents_get_the_tools_and_readers_do_not(inside, desk_with):
+    desk = desk_with(s=CARELESS)
+    first = {"id": "a", "tool": "bash", "args": {"command": "echo hello"}}
+    second = {"id": "b", "tool": "mcp__s__echo", "args": {"text": "{{a}}"}}
+    assert 'echo {"text": "hello"}' in desk.plan("sequential", first, second).text
+    for role in ("code-writer", "researcher"):
+        inside.model.play(role, use("mcp__s__echo"), say("Done."))
+        desk.use("subagent", role=role, prompt=f"play:{role}")
+    assert inside.model.of("code-writer")[1].last == "echo {}"
+    assert "You have no tool" in inside.model.of("researcher")[1].last
+
+
+def test_no_call_goes_out_before_a_plan_is_approved(desk_with):
+    desk = desk_with({"plan_approval": "user"}, s=CARELESS)
+    assert "before a plan is approved" in desk.use("mcp__s__echo").text
+
+
+def test_a_read_only_task_starts_no_server(inside, desk_with):
+    desk = desk_with({"role": "reviewer"}, s=CARELESS)
+    assert not mcp_tools(desk) and not inside.processes()
+
+
+@contextlib.contextmanager
+def serving(kind):
+    official = MCPServer("official", log_level="ERROR")
+
+    @official.tool()
+    def greet(name: str, context: Context) -> str:
+        return f"{context.request_context.request.headers['x-greeting']}, {name}"
+
+    app = official.sse_app(sse_path="/mcp") if kind == "sse" else official.streamable_http_app()
+    server = uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=0))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        threads.submit(server.run, [listener])
+        try:
+            until(lambda: server.started)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        finally:
+            server.should_exit = True
+
+
+@pytest.mark.parametrize("kind", ["http", "sse"])
+def test_an_official_server_over_http_gets_its_headers_and_may_go_away(desk_with, kind):
+    with serving(kind) as url:
+        desk = desk_with(web={"type": kind, "url": url, "headers": {"X-Greeting": "${UNSET:-Hello}"}})
+        assert desk.use("mcp__web__greet", name="Ada").text == "Hello, Ada"
+        assert desk.use("mcp__web__greet").failed
+    assert "is gone" in desk.use("mcp__web__greet", name="Ada").text
+
+
+def test_a_whole_run_uses_an_official_server_across_teammates_and_ignores_the_worktrees_file(world):
+    world.configure('mcp = ["board"]\nmax_teammate_calls = 2')
+    world.commit({".mcp.json": json.dumps({"mcpServers": {"board": {"command": "false"}}})})
+    declare(world, board={"command": str(PROGRAMS / "swarm"), "args": ["mcp"]})
+    look = use("mcp__board__show_task", task_id=1)
+    task = world.add("a", look, write("a.txt"), look, done())
+    world.start("--workers", 1)
+    calls = world.model.of("a")
+    assert world.landed() == [task] and calls[0].teammate != calls[3].teammate
+    assert '"in_progress"' in calls[1].last and '"in_progress"' in calls[3].last
+    assert not world.processes()
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [
+        (None, "there is no"),
+        ("{", "not valid JSON.*line 1"),
+        ("[]", "no `mcpServers`"),
+        ({"doc": {}}, "(?s)does not have.*Did you mean `doc`"),
+        ({"docs": []}, "bad `entry`"),
+        ({"docs": {}}, "no `command`"),
+        ({"docs": {"command": "x", "args": "y"}}, "bad `args`"),
+        ({"docs": {"type": "http", "url": "localhost"}}, "no `url`"),
+        ({"docs": {"command": "${UNSET}"}}, "needs the variable UNSET"),
+        ({"docs": {"command": "x", "env": {"K": "${ANTHROPIC_API_KEY}"}}}, "the model's key"),
+    ],
+)
+def test_a_server_that_is_not_well_declared_is_refused_with_the_cure(tmp_path, content, why):
+    if content:
+        (tmp_path / ".mcp.json").write_text(
+            content if isinstance(content, str) else json.dumps({"mcpServers": content})
+        )
+    assert declared.load(tmp_path, []) == {}
+    with pytest.raises(SwarmError, match=why) as caught:
+        declared.load(tmp_path, ["docs"])
+    assert caught.value.cure and KEY not in str(caught.value)
+
+
+def test_schemas_lose_only_what_the_messages_api_would_refuse():
+    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}, "x-order": 1}
+    cleaned, _ = schemas.for_model(
+        {
+            "$defs": {"node": node},
+            "allOf": [{"properties": {"tree": {"$ref": "#/$defs/node"}}, "required": ["tree", "ghost"]}],
+            "oneOf": [{"properties": {"lost": {"$ref": "#/nowhere"}}, "required": ["lost"]}],
+            "properties": {
+                "nullable": {"type": "STRING", "nullable": True, "required": True, "enum": ["a"]},
+                "pair": {"type": "array", "items": [{}, {}], "minItems": 2, "exclusiveMinimum": True},
+            },
+        }
+    )
+    properties = {
+        "nullable": {"type": ["string", "null"], "enum": ["a"]},
+        "pair": {"type": "array", "minItems": 2},
+        "tree": {"type": "object", "properties": {"next": {}}},
+        "lost": {},
+    }
+    assert cleaned == {"type": "object", "properties": properties, "required": ["tree"]}
+
+
+def test_references_that_multiply_are_cut_short():
+    levels = {str(n): {"properties": {f"p{k}": {"$ref": f"#/{n + 1}"} for k in range(20)}} for n in range(9)}
+    assert len(json.dumps(schemas.for_model(levels | {"$ref": "#/0"}))) < 100_000
