@@ -240,11 +240,14 @@ class Swarm:
         return status.details(self._board, [str(task)])[0]
 
     @guarded
-    def diff(self, task: Id) -> str:
-        """What a task landed, or else what it has saved so far."""
+    def diff(self, task: Id, *, exact: bool = False) -> str:
+        """What a task landed, or else what it has saved so far.
+
+        `exact` gives a patch for `git apply`, binary files included; `os.fsencode` gives its bytes.
+        """
         from swarm.operations.looking import diff
 
-        return diff(self._repo, self._board, str(task))
+        return diff(self._repo, self._board, str(task), exact=exact)
 
     @guarded
     def logs(self, task: Id, *, follow: bool = False) -> Iterator[LogEntry]:

@@ -116,6 +116,11 @@ def edit(
         may_change=may_change,
     )
     say_json(edited) if json else say(show.task(edited))
+    if edited["state"] == "submitted":
+        say(
+            f"It is submitted already, so its work stays as it is. `swarm task retry {edited['id']}` has it reworked.",
+            error=True,
+        )
 
 
 @app.command(epilog=example("swarm task cancel 3"))

@@ -9,7 +9,7 @@ from swarm.errors import SwarmError
 from swarm.state import mail
 from swarm.state.board import Board, Change, find_task
 from swarm.state.fold import State
-from swarm.state.records import SWARM, Task
+from swarm.state.records import USER, Task
 from swarm.text import require, spoken
 
 MAX_TITLE, MAX_BODY, MAX_COMMAND, MAX_PATTERNS = 300, 100_000, 10_000, 1000
@@ -94,7 +94,7 @@ def edit(board: Board, name: str, fields: Mapping[str, Any]) -> Task:
         change.put("edited", "tasks", task.id, **changes)
         if task.claim:  # its conversation began with the old text
             news = "\n".join(f"{field}: {value}" for field, value in changes.items())
-            mail.post(change, SWARM, task.id, f"The user edited this task. From now on:\n{news}")
+            mail.post(change, USER, task.id, f"The user edited this task. From now on:\n{news}")
     return board.task(task.id)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 
 from swarm.errors import SwarmError
-from swarm.operations.importing.entries import Fault, with_lf
+from swarm.operations.importing.entries import Fault, tidy
 
 SAVE_AS_UTF8 = "Save the file as UTF-8."
 OFFICE_FILES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -18,7 +18,7 @@ def text_of(data: bytes, notes: list[str]) -> str:
     if data.startswith(OFFICE_FILES):
         raise SwarmError("This is a workbook or an archive, not text.", "Save the sheet as CSV.")
     # Marks are left in the middle by joining files, and Ctrl-Z at the end by old Windows programs.
-    text = with_lf(_decoded(data, notes)).replace("\ufeff", "").rstrip("\x1a\0")
+    text = tidy(_decoded(data, notes)).replace("\ufeff", "").rstrip("\x1a\0")
     if "\0" in text:
         raise Fault(_line(text, text.index("\0")), "This is not text: it holds a NUL.", SAVE_AS_UTF8)
     fenced = FENCED.fullmatch(text) if text.lstrip().startswith("```") else None  # as copied from a chat
@@ -43,4 +43,4 @@ def _decoded(data: bytes, notes: list[str]) -> str:
 
 
 def _line(text: str, offset: int) -> str:
-    return f"line {with_lf(text[:offset]).count(chr(10)) + 1}"
+    return f"line {tidy(text[:offset]).count(chr(10)) + 1}"

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import json
+import math
 import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ NAMES = {
 KNOWN = {name for names in NAMES.values() for name in names}
 YES, NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0", "")
 DONE = (*YES, "done", "closed", "completed", "resolved", "cancelled", "canceled")
+LINE_END, COLOUR = re.compile(r"\r\r?\n|\r"), re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Fault(SwarmError):
@@ -83,7 +85,8 @@ class Fields:
     def _as_text(self, field: str, value: Any) -> str:
         if isinstance(value, bool) or not isinstance(value, str | int | float | None):
             raise Fault(self.place, f"`{field}` should be text.", "Put it in quotes.")
-        return "" if value is None else with_lf(str(value))
+        is_missing = value is None or (isinstance(value, float) and math.isnan(value))  # NaN, from a data frame
+        return "" if is_missing else tidy(str(value)).rstrip("\0")
 
     def _list(self, field: str) -> list[str]:
         values = self._values.get(field)
@@ -102,8 +105,9 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def with_lf(text: str) -> str:
-    return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+def tidy(text: str) -> str:
+    """With LF line ends, and without the colours of a terminal."""
+    return LINE_END.sub("\n", COLOUR.sub("", text))
 
 
 @functools.lru_cache(maxsize=256)
