@@ -9,6 +9,7 @@ from swarm.workspace.repo import Repo
 PYTEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 PYTHON_PROJECT = {"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"}
+EVERY_PACKAGE = {"pnpm": "pnpm --recursive test", "npm": "npm test --workspaces --if-present"}
 
 
 def check_command(repo: Repo, commit: str) -> str | None:
@@ -16,8 +17,8 @@ def check_command(repo: Repo, commit: str) -> str | None:
     is_python = bool(top & PYTHON_PROJECT) or not top & {"package.json", "Cargo.toml", "go.mod"}
     if is_python and _uses_pytest(repo, commit, top):
         return _pytest(repo, top)
-    if "package.json" in top and _has_test_script(repo.read(commit, "package.json") or ""):
-        return "pnpm test" if "pnpm-lock.yaml" in top else "yarn test" if "yarn.lock" in top else "npm test"
+    if "package.json" in top and (command := _node(repo, commit, top)):
+        return command
     if "Cargo.toml" in top:
         return "cargo test --workspace"
     if "go.mod" in top:
@@ -42,6 +43,18 @@ def _pytest(repo: Repo, top: set[str]) -> str:
         return "poetry run python -m pytest"
     has_own = any((repo.root / name / "pyvenv.cfg").exists() for name in (".venv", "venv"))
     return f"{'python' if has_own or shutil.which('python') else 'python3'} -m pytest"
+
+
+def _node(repo: Repo, commit: str, top: set[str]) -> str | None:
+    program = "pnpm" if top & {"pnpm-lock.yaml", "pnpm-workspace.yaml"} else "yarn" if "yarn.lock" in top else "npm"
+    manifest = repo.read(commit, "package.json") or ""
+    if _has_test_script(manifest):
+        return f"{program} test"
+    if program in EVERY_PACKAGE and ("pnpm-workspace.yaml" in top or '"workspaces"' in manifest):
+        members = (path for path in repo.files(commit) if path.endswith("/package.json"))
+        if any(_has_test_script(repo.read(commit, path) or "") for path in members):
+            return EVERY_PACKAGE[program]
+    return None
 
 
 def _has_test_script(manifest: str) -> bool:

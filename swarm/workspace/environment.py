@@ -1,9 +1,11 @@
 """The variables that make tools work on a worktree, with swarm's caches, and leave the user's things alone."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from swarm.workspace import filters
 from swarm.workspace.worktree import Worktree
 
 PYTHON_SITE = Path(__file__).with_name("python_site")
@@ -19,6 +21,7 @@ UNATTENDED = {
     # Python would trust its bytecode after an edit of the same size within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+    "COREPACK_ENABLE_AUTO_PIN": "0",  # it would edit package.json
     "UV_COMPILE_BYTECODE": "1",
     "UV_LINK_MODE": "copy",
 }
@@ -27,12 +30,21 @@ CACHES = {
     "UV_CACHE_DIR": "uv",
     "PIP_CACHE_DIR": "pip",
     "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",
+    "PNPM_HOME": "pnpm",
+    "COREPACK_HOME": "corepack",
+    "POETRY_CACHE_DIR": "poetry",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",
     "CARGO_HOME": "cargo",
     "GOMODCACHE": "go-modules",
     "GOCACHE": "go-build",
+}
+# What a tool downloads once and then only reads, with no network to get it again. The user's own is used, if any.
+DOWNLOADS = {
+    "PRE_COMMIT_HOME": ("XDG_CACHE_HOME", ".cache", "pre-commit"),
+    "PLAYWRIGHT_BROWSERS_PATH": ("XDG_CACHE_HOME", ".cache", "ms-playwright"),
+    "CYPRESS_CACHE_FOLDER": ("XDG_CACHE_HOME", ".cache", "Cypress"),
+    "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", ".local/share", "uv/python"),
 }
 
 
@@ -41,17 +53,52 @@ def for_worktree(inherited: Mapping[str, str], worktree: Worktree, cache: Path |
     root, path = worktree.repo.root, worktree.path
     variables = {name: value for name, value in inherited.items() if name not in USERS_ENVIRONMENT} | UNATTENDED
     if cache:
-        variables |= {name: str(cache / folder) for name, folder in CACHES.items()} | {"TMPDIR": "/tmp"}
+        variables |= _caches(inherited, worktree, cache)
 
-    # The worktree's own environment, else the one that the user activated, else the one beside their code.
-    environments = [path / ".venv", *([] if "VIRTUAL_ENV" in inherited else [root / ".venv", root / "venv"])]
-    programs = [str(each / "bin") for each in environments if (each / "pyvenv.cfg").exists()][:1]
+    # The worktree's own environment, which set-up may be about to make; then the user's.
+    theirs = [Path(inherited["VIRTUAL_ENV"])] if inherited.get("VIRTUAL_ENV") else [root / ".venv", root / "venv"]
+    environments = [path / ".venv", *[each for each in theirs if (each / "pyvenv.cfg").exists()][:1]]
+    programs = [str(each / "bin") for each in environments]
     variables["PATH"] = os.pathsep.join([*programs, inherited.get("PATH", os.defpath)])
-
-    is_python = any((path / name).exists() for name in PYTHON_PROJECT)
-    sources = [str(path / "src" if (path / "src").is_dir() else path)] if is_python else []
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PYTHON_SITE), *sources, inherited.get("PYTHONPATH")]))
+    variables["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(PYTHON_SITE), _sources(path), inherited.get("PYTHONPATH")])
+    )
     return variables | {"PWD": str(path), "SWARM_CHECKOUT": str(root), "SWARM_WORKTREE": str(path)}
+
+
+def carry_over_cargo_settings(worktree: Worktree, cache: Path) -> None:
+    """Mirrors, registries and linkers. Cargo keeps them in the home that it also writes to."""
+    theirs, ours = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo"), cache / CACHES["CARGO_HOME"]
+    if theirs.name == ".cargo" and worktree.path.is_relative_to(theirs.parent):
+        return  # it finds them by walking up, and would take every flag twice
+    for name in ("config", "config.toml"):
+        if (theirs / name).is_file() and not ours.is_symlink():
+            ours.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                (ours / name).symlink_to(theirs / name)
+
+
+def _caches(inherited: Mapping[str, str], worktree: Worktree, cache: Path) -> dict[str, str]:
+    variables = {name: str(cache / folder) for name, folder in CACHES.items()} | {"TMPDIR": "/tmp"}
+    for name, (base, default, folder) in DOWNLOADS.items():
+        theirs = Path(inherited.get(base) or Path.home() / default, folder)
+        variables[name] = inherited.get(name) or str(theirs if theirs.is_dir() else cache / folder)
+    if any((worktree.path / name).exists() for name in ("pnpm-lock.yaml", "pnpm-workspace.yaml")):
+        variables["npm_config_store_dir"] = str(cache / "pnpm/store")  # only here, as npm warns of it
+    if filters.has_lfs(worktree.repo):  # even `git status` has it write there
+        count = int(inherited.get("GIT_CONFIG_COUNT") or 0)
+        variables |= {f"GIT_CONFIG_KEY_{count}": "lfs.storage", f"GIT_CONFIG_VALUE_{count}": "/tmp/lfs"}
+        variables["GIT_CONFIG_COUNT"] = str(count + 1)
+    return variables
+
+
+def _sources(path: Path) -> str | None:
+    """Where the project's packages are. They come first, in case the user has installed a copy."""
+    if not any((path / name).exists() for name in PYTHON_PROJECT):
+        return None
+    source = path / "src"
+    holds_packages = any(source.glob("**/*.py")) and not (source / "__init__.py").exists()
+    return str(source if holds_packages else path)
 
 
 def program_folders(variables: Mapping[str, str]) -> list[Path]:

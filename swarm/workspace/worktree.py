@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,15 +12,10 @@ from filelock import FileLock
 
 from swarm.errors import SwarmError
 from swarm.files import read_json, remove, write_whole
+from swarm.workspace import filters, litter, submodules
 from swarm.workspace.git import Git, GitKilled
 from swarm.workspace.repo import Repo
 
-# What tools leave behind. It never lands, even where the repository forgot to ignore it.
-LITTER = (
-    *("__pycache__/", "*.pyc", "*.egg-info/", ".venv/", ".tox/", ".nox/", ".coverage", ".hypothesis/"),
-    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".pnpm-store/", ".DS_Store"),
-    *(".aider*", "/.claude/settings.local.json", ".swarm-tmp-*"),
-)
 ON_BRANCH = re.compile(r"ref: refs/heads/([^.].*)\n")  # with reftables, HEAD is a stub that names `.invalid`
 WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
 
@@ -29,6 +24,7 @@ class Snapshot(NamedTuple):
     tree: str
     huge: list[str]  # new files that were left out for their size
     nested: list[str]  # repositories inside the worktree, which git cannot hold
+    in_submodules: list[str]  # edits that belong to another repository, and were left out
 
 
 class Worktree:
@@ -49,8 +45,8 @@ class Worktree:
 
     def note(self, **notes: Any) -> None:
         write_whole(self.home / "notes.json", json.dumps(self.notes | notes | {"version": 1}))
-        if "extras" in notes:
-            self._write_excludes()
+        if "made" in notes or "brought" in notes:
+            write_whole(self.excludes, litter.excludes(self.repo, self.extras))
 
     @property
     def branch(self) -> str | None:
@@ -65,7 +61,8 @@ class Worktree:
     @property
     def extras(self) -> list[str]:
         """What set-up made and `copy` brought."""
-        return list(self.notes.get("extras", []))
+        notes = self.notes
+        return [*notes.get("made", []), *notes.get("brought", [])]
 
     @property
     def records(self) -> Path | None:
@@ -79,7 +76,7 @@ class Worktree:
         if self.records is None:
             raise SwarmError(f"The worktree {self.path} is gone.", "`swarm start` makes it again.")
         places = (f"--git-dir={self.records}", f"--work-tree={self.path}")
-        return Git(self.path, *places, *WHOLE, "-c", f"core.excludesFile={self.excludes}")
+        return Git(self.path, *places, *self._options)
 
     def exists(self) -> bool:
         whole = self.records is not None and all((self.records / name).exists() for name in ("HEAD", "index"))
@@ -97,26 +94,39 @@ class Worktree:
         self.tmp.mkdir()
         self.reset(commit, branch, pristine=pristine)
         if branch:
-            self.note(branch=branch)
+            self.note(branch=branch, began=commit)
 
     def reset(self, commit: str, branch: str | None = None, *, pristine: bool = False) -> None:
+        self._take_stock()
         where = ("--no-track", "--ignore-other-worktrees", "-B", branch) if branch else ("--detach",)
         self.git("-c", "checkout.workers=0", "checkout", "-q", "-f", *where, commit, "--")
-        kept = [word for path in self.extras for word in ("-e", _pattern(path))]
-        self.git("clean", "-ffdq", *(["-x", *kept] if pristine else []))
+        # Cargo's builds are too slow to repeat, and it knows by itself which are out of date.
+        kept = [*self.extras, *(["target/"] if (self.path / "target/CACHEDIR.TAG").exists() else [])]
+        _clean(self.git, kept, pristine)
+        for name, submodule in self._submodules():
+            submodule.fill()
+            if submodule.is_filled:
+                _clean(submodule.git, [path.removeprefix(name) for path in kept if path.startswith(name)], pristine)
 
     def snapshot(self) -> Snapshot:
         """The files as a tree. The index then holds the same."""
-        new = self.new_files()
+        self._take_stock()
+        # Git would look into a submodule, unconfined and by whatever settings a task has put there.
+        links = [name.rstrip("/") for name, _ in self._submodules(deep=False)]
+        self._unstage_unfit(links)
+        new, unwanted = self._others()
         nested = [path for path in new if path.endswith("/")]
-        huge = [path for path in new if _size(self.path / path) > self._max_file_bytes]
-        extras = [path for path in new if self.is_extra(path)]  # a task's .gitignore can overrule our excludes
-        paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *extras))]
+        huge = self._huge(new)
+        paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *unwanted, *links))]
         self.git("add", "-A", "--pathspec-from-file=-", "--pathspec-file-nul", feed="\0".join(paths))
-        return Snapshot(self.git("write-tree"), huge, nested)
+        return Snapshot(self.staged(), huge, nested, self.submodule_edits())
+
+    def staged(self) -> str:
+        """The index as a tree."""
+        return self.git("write-tree")
 
     def is_extra(self, path: str) -> bool:
-        return any(path == extra or (extra.endswith("/") and path.startswith(extra)) for extra in self.extras)
+        return litter.is_among(path, self.extras)
 
     def touched(self, base: str) -> set[str]:
         """The paths that differ from a commit, saved or not."""
@@ -124,12 +134,21 @@ class Worktree:
         return {*changed, *self.new_files()}
 
     def new_files(self) -> list[str]:
-        """Those that are neither in the index nor ignored. A repository counts as one, and ends in a slash."""
-        return self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+        """Those that a task made, and the index lacks. A repository counts as one, and ends in a slash."""
+        return self._others()[0]
 
-    def untracked(self) -> list[str]:
-        """Ignored or not. A folder with nothing tracked in it counts as one."""
-        return self.git.names("ls-files", "-z", "--others", "--directory")
+    def submodule_edits(self) -> list[str]:
+        paths = (str(path.relative_to(self.path)) for _, each in self._submodules() for path in each.edits())
+        return [path for path in paths if not self.is_extra(path)]
+
+    @contextlib.contextmanager
+    def installing(self, keep: Callable[[str], bool] | None = None) -> Iterator[None]:
+        """What appears meanwhile is an extra. Changes to tracked files are undone; those to `keep` are staged."""
+        self.note(before={"untracked": self._untracked(), "edited": self._edited()})
+        try:
+            yield
+        finally:
+            self._take_stock(keep)
 
     @contextlib.contextmanager
     def borrowed(self, head: str) -> Iterator[None]:
@@ -177,7 +196,66 @@ class Worktree:
                 raise
         if reply.code:
             raise self.repo.git.failure(add, reply)
-        self.note(extras=[])
+        self.note(made=[])
+
+    @property
+    def _options(self) -> list[str]:
+        return [*WHOLE, *filters.insisting(self.repo), "-c", f"core.excludesFile={self.excludes}"]
+
+    def _submodules(self, *, deep: bool = True) -> Iterator[tuple[str, submodules.Submodule]]:
+        """Each with its folder's name, which ends in a slash."""
+        git = self.git
+        assert self.records
+        for top in submodules.under(git, self.repo.root, self.records / "swarm-modules", self._options):
+            for each in top.family() if deep else [top]:
+                yield f"{each.folder.relative_to(self.path)}/", each
+
+    def _others(self) -> tuple[list[str], list[str]]:
+        """What is neither in the index nor ignored: the task's files, and the caches and extras among them."""
+        found = self.git.names("ls-files", "-z", "--others", "--exclude-standard")
+        entries = [*litter.caches(found), *self.extras]  # a task's .gitignore can overrule our excludes
+        unwanted = [entry for entry in entries if litter.holds_any(entry, found)]
+        return [path for path in found if not litter.is_among(path, unwanted)], unwanted
+
+    def _huge(self, paths: list[str]) -> list[str]:
+        large = [path for path in paths if _size(self.path / path) > self._max_file_bytes]
+        return sorted(set(large) - filters.kept_by_lfs(self.repo, self.git, large))
+
+    def _unstage_unfit(self, links: list[str]) -> None:
+        """Without a sandbox an agent can run `git add -A`, and its git knows nothing of what may not land."""
+        if not (began := self.notes.get("began")):
+            return
+        unfit = set(links)
+        if added := self.git.names("diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", began):
+            excluded = self.git.names("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={self.excludes}")
+            caches = tuple(litter.caches(added))
+            unfit |= {*self._huge(added), *set(added).intersection(excluded)}
+            unfit |= {path for path in added if path.startswith(caches) or (self.path / path / ".git").exists()}
+        if unfit:
+            reset = ("reset", "-q", "--no-refresh", began, "--pathspec-from-file=-", "--pathspec-file-nul")
+            self.git(*reset, feed="\0".join(f":(literal){path}" for path in unfit))
+
+    def _untracked(self) -> list[str]:
+        """Ignored or not. A folder with nothing tracked in it counts as one."""
+        gits = [("", self.git), *((name, each.git) for name, each in self._submodules() if each.is_filled)]
+        return [name + path for name, git in gits for path in git.names("ls-files", "-z", "--others", "--directory")]
+
+    def _edited(self) -> list[str]:
+        return self.git.names("ls-files", "-z", "--modified")
+
+    def _take_stock(self, keep: Callable[[str], bool] | None = None) -> None:
+        """Ends an installation. If its process was killed, whoever next saves or resets the worktree does so."""
+        if not (before := self.notes.get("before")):
+            return
+        old, earlier, now = self.notes.get("made", []), set(before["untracked"]), self._untracked()
+        made = {path for path in now if path not in earlier or litter.is_among(path, old)}
+        made |= {path for path in old if litter.is_among(path, now) and os.path.lexists(self.path / path)}
+        rewritten = set(self._edited()) - set(before["edited"])
+        if kept := set(filter(keep, rewritten)) if keep else set():
+            self.git("update-index", "--remove", "-z", "--stdin", feed="\0".join(kept))
+        if undone := rewritten - kept:
+            self.git("checkout-index", "-f", "-z", "--stdin", feed="\0".join(undone))
+        self.note(before=None, made=sorted(path for path in made if not path.endswith("__pycache__/")))
 
     def _link(self) -> None:
         """Points the `.git` file at the records again, as after the repository was moved."""
@@ -202,22 +280,13 @@ class Worktree:
             return False
         return os.path.normpath(link) == str(self.path / ".git")
 
-    def _write_excludes(self) -> None:
-        """Git reads one such file, so the user's own patterns are carried over."""
-        default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
-        try:
-            own = Path(self.repo.config.get("core.excludesfile", default)).expanduser().read_text(errors="replace")
-        except OSError:
-            own = ""
-        patterns: Sequence[str] = [own, *LITTER, *map(_pattern, self.extras)]
-        write_whole(self.excludes, "\n".join(patterns) + "\n")
-
     def _lock(self) -> FileLock:
         return FileLock(self.repo.common / "swarm/worktrees.lock", poll_interval=0.005)
 
 
-def _pattern(path: str) -> str:
-    return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path).replace("\n", "?")
+def _clean(git: Git, kept: list[str], ignored_too: bool) -> None:
+    exceptions = [word for path in kept for word in ("-e", litter.pattern(path))]
+    git("clean", "-ffdq", *(["-x"] if ignored_too else []), *exceptions)
 
 
 def _size(path: Path) -> int:

@@ -18,6 +18,8 @@ NPM = '{"scripts": {"test": "node --test"}}'
         ({"package.json": NPM, "yarn.lock": ""}, "yarn test"),
         ({"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'}, None),
         ({"package.json": "not JSON"}, None),
+        ({"package.json": "{}", "pnpm-workspace.yaml": "", "a/package.json": NPM}, "pnpm --recursive test"),
+        ({"package.json": '{"workspaces": ["a"]}', "a/package.json": NPM}, "npm test --workspaces --if-present"),
         ({"Cargo.toml": ""}, "cargo test --workspace"),
         ({"go.mod": ""}, "go test ./..."),
         ({"Makefile": "all:\n\ntest: all\n"}, "make test"),

@@ -8,18 +8,32 @@ import os
 import sys
 
 
+def _is_within(path: str, folder: str) -> bool:
+    return (path + os.sep).startswith(os.path.realpath(folder) + os.sep)
+
+
 def _redirect(checkout: str, worktree: str) -> None:
+    # An environment, or Python itself, may lie inside the checkout.
+    prefixes = [prefix for prefix in (sys.prefix, sys.base_prefix) if os.path.realpath(prefix) != checkout]
+    others = [worktree, *(prefix for prefix in prefixes if _is_within(os.path.realpath(prefix), checkout))]
+
     def moved(path: str) -> str:
-        real = os.path.realpath(path) + os.sep
-        installed = "site-packages" in real or real.startswith(os.path.realpath(sys.base_prefix) + os.sep + "lib")
-        if not os.path.isabs(path) or installed or not real.startswith(checkout + os.sep):
+        if not os.path.isabs(path) or "site-packages" in path:
             return path
-        return os.path.normpath(worktree + real[len(checkout) :])
+        real = os.path.realpath(path)
+        if not _is_within(real, checkout) or any(_is_within(real, other) for other in others):
+            return path
+        return worktree + real[len(checkout) :]
 
     sys.path[:] = [moved(path) for path in sys.path]
     for name, module in list(sys.modules.items()):
-        if name.startswith("__editable__") and hasattr(module, "MAPPING"):  # the finder that setuptools installs
+        if name.startswith("__editable__") and hasattr(module, "MAPPING"):  # the finder of setuptools
             module.MAPPING.update({package: moved(path) for package, path in module.MAPPING.items()})
+            for paths in getattr(module, "NAMESPACES", {}).values():
+                paths[:] = [moved(path) for path in paths]
+        elif name == "editables.redirector":  # that of hatch and pdm
+            places = getattr(module.RedirectingFinder, "_redirections", {})
+            places.update({package: moved(path) for package, path in places.items()})
 
 
 def _load_the_one_that_this_hides() -> None:
