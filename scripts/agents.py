@@ -123,15 +123,26 @@ def try_out(name, program, root):
         version = subprocess.run([program, "--version"], env=world.env | {"HOME": str(root)}, capture_output=True)
         print(f"== {name}: {version.stdout.decode().strip()}", flush=True)
         flags = ("--agent", name, "--sandbox", "on", "--workers", "1")
-        try:
-            print(world.start("Greet the reader", *flags, check="test ! -f hello.txt || grep hello hello.txt"))
-        finally:
-            print(world.swarm("logs", "lead")[-1500:], world.swarm("logs", "1")[-1500:], sep="\n")
+        print(world.start("Greet the reader", *flags), world.swarm("logs", "1")[-600:], sep="\n")
+        assert world.read("hello.txt") == "hello\n"
         assert world.landed() == ["TASK-001"] and world.git("ls-files").split() == ["README.md", "hello.txt"]
         assert own_files(world, name) == files, "it changed the user's own folder"
         print(f"Landed. Cost: {world.status()['cost_usd']}. Credentials sent: {server.credentials}")
 
+        if name == "claude":
+            task = world.add("dear")
+            world.env["SWARM_TASK_BUDGET"] = "0.001"
+            print(world.start(*flags, code=1), flush=True)
+            assert "task_budget" in world.task(task)["reason"]
+
         server.refuses, task = True, world.add("more")
+        print(world.start(*flags, code=2), flush=True)
+        assert world.task(task)["state"] == "pending"
+
+        for variable in ("ANTHROPIC_API_KEY", "AIDER_MODEL"):
+            world.env.pop(variable, None)
+        for login in (".claude/.credentials.json", ".codex/auth.json"):
+            (world.home / login).unlink()
         print(world.start(*flags, code=2), flush=True)
         assert world.task(task)["state"] == "pending"
         print(f"Other hosts asked for: {sorted(server.hosts) or 'none'}", flush=True)
@@ -141,7 +152,17 @@ def main(arguments):
     if not arguments:
         sys.exit(__doc__)
     if "SWARM_APART" not in os.environ:
-        apart = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+        apart = [
+            "bwrap",
+            "--dev-bind",
+            "/",
+            "/",
+            "--proc",
+            "/proc",
+            "--unshare-pid",
+            "--unshare-net",
+            "--die-with-parent",
+        ]
         environment = {"PATH": os.environ["PATH"], "SWARM_APART": "1"}
         os.execvpe("bwrap", [*apart, sys.executable, "-m", "scripts.agents", *arguments], environment)
     for name, _, path in (argument.partition("=") for argument in arguments):

@@ -90,6 +90,8 @@ class Client:
         except anthropic.APIError:
             raise
         except Exception as error:  # each cloud's library has errors of its own for credentials
+            if type(error).__name__ == "TransportError":  # Google's, which renews its token every hour
+                raise Trouble(f"cannot reach the token service ({failures.said(error)})", unreachable=True) from None
             status = getattr(error, "status_code", None) or 0
             if status == 429 or status >= 500:
                 raise Trouble(f"the token service failed ({status})") from None

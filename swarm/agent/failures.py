@@ -22,6 +22,8 @@ STATUS_OF_TYPE = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "overloaded_error": 529,
+    "validationException": 400,  # Bedrock's
+    "throttlingException": 429,
 }
 PASSING = (408, 409, 424, 425, 429, 499)  # and all from 500 up
 # These are looked for in an error's whole body, so they find its code as well as its words.
@@ -48,7 +50,7 @@ def of_status(error: anthropic.APIStatusError, model: str) -> Exception:
         cure = "Add credit or raise the spend limit in the provider's billing settings, then run `swarm start`."
         return Halted(f"The provider will take no more calls: {words}", cure)
     if status in (401, 403) or (status == 400 and NO_ACCOUNT.search(body)):
-        cure = "Check ANTHROPIC_API_KEY and what it may use, then run `swarm start`."
+        cure = "Check ANTHROPIC_API_KEY or your cloud's credentials, and what they may use, then run `swarm start`."
         return Halted(f"The provider refused the credentials ({status}): {words}", cure)
     if status == 407:
         return Halted(f"The proxy refused the credentials (407): {words}", "Check HTTPS_PROXY and HTTP_PROXY.")

@@ -41,7 +41,8 @@ def warn_of_agent(project: Project) -> None:
     settings, program = project.settings, programs.chosen(project.settings)
     if not settings.external:
         return
-    if (settings.budget or settings.task_budget) and program.costs != "capped":
+    is_budgeted = settings.budget or (settings.task_budget and "task_budget" in settings.model_fields_set)
+    if is_budgeted and program.costs != "capped":
         text = UNCAPPED[program.costs].format(name=program.name)
         project.board.note("warning", text=f"{text} Each run is bounded by agent_seconds ({settings.agent_seconds:g}).")
     if settings.mcp:

@@ -53,7 +53,8 @@ def require_model(settings: Settings) -> None:
         return
     if settings.provider == "anthropic" and not _has_credentials():
         raise SwarmError(
-            "ANTHROPIC_API_KEY is not set.", "Export your key. `swarm demo` shows swarm at work without one."
+            "ANTHROPIC_API_KEY is not set.",
+            "Export your key, or use an agent program with --agent. `swarm demo` shows swarm at work without either.",
         )
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         if not all("!" <= character <= "~" for character in os.environ.get(name, "")):

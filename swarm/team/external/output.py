@@ -19,6 +19,7 @@ class Output:
         self.usage = Usage()
         self.error = ""  # in the program's own voice, never the model's
         self.hit_budget = False
+        self.awaits_login = False  # and would for minutes
         self.summary = ""  # the model's last message, where that can be told from the rest
         self.plain: list[str] = []
 
@@ -104,4 +105,6 @@ class Aider(Output):
             self.error = ""
         elif re.match(r"litellm\.\w+Error", line):
             self.error = line
+        elif line.startswith("No LLM model was specified"):
+            self.error, self.awaits_login = line, True
         return super().read(line)

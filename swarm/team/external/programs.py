@@ -1,8 +1,10 @@
 """The agent programs that swarm knows, and how each is called. The brief is never an argument."""
 
+import json
 import os
+import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,6 +12,7 @@ from typing import Literal, NamedTuple
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.team.external.output import Aider, Claude, Codex, Output
+from swarm.workspace.worktree import Worktree
 
 
 class Terms(NamedTuple):
@@ -29,7 +32,7 @@ class Program(NamedTuple):
     install: str = "Mend the command, or install what it names"
     log_in: str = "Log it in, and name its variables in `pass_env` and its folder in `writable`"
     credentials: Sequence[str] = ()  # patterns of the variables that it alone is given
-    variables: Mapping[str, str] = {}
+    variables: Callable[[Worktree], dict[str, str]] = lambda _: {}
     folder: str = ""  # its own, in the home folder
     folder_variable: str = ""  # by which the user can move that
     login: str = ""  # the file in its folder that it rewrites when a token expires
@@ -42,10 +45,10 @@ class Program(NamedTuple):
             return os.path.abspath(found)
         raise SwarmError(f"The agent program `{self.name}` is not on the PATH.", f"{self.install}.")
 
-    def environment(self, pass_env: Sequence[str]) -> dict[str, str]:
+    def environment(self, pass_env: Sequence[str], worktree: Worktree) -> dict[str, str]:
         """`pass_env` keeps a model's key from every other command. Named in full, it does reach the agent."""
         own = (name for name in os.environ if name in pass_env or any(fnmatchcase(name, p) for p in self.credentials))
-        return {name: os.environ[name] for name in own} | dict(self.variables)
+        return {name: os.environ[name] for name in own} | self.variables(worktree)
 
 
 def _claude(terms: Terms) -> list[str]:
@@ -71,6 +74,19 @@ def _aider(terms: Terms) -> list[str]:
     ]
 
 
+def _aider_variables(worktree: Worktree) -> dict[str, str]:
+    return {
+        "BROWSER": "true",  # it says yes to opening one
+        "PYTHONPATH": "",  # or the worktree's modules would stand in for its own
+        "COLUMNS": "2000",  # it wraps its errors
+        # It leaves a new file empty unless `git add` works, and writes an identity to a git config that has none.
+        "GIT_INDEX_FILE": str(worktree.tmp / "aider-index"),
+        "GIT_OBJECT_DIRECTORY": str(worktree.tmp),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(worktree.repo.common / "objects"), ensure_ascii=False),
+        "GIT_CONFIG_PARAMETERS": "'user.name=swarm' 'user.email=swarm@localhost'",
+    }
+
+
 CLAUDE = Program(
     "claude",
     _claude,
@@ -79,7 +95,7 @@ CLAUDE = Program(
     install="Install it with `npm install -g @anthropic-ai/claude-code`",
     log_in="Log in with `claude auth login`, or export ANTHROPIC_API_KEY",
     credentials=("ANTHROPIC_*", "CLAUDE_*"),
-    variables={"DISABLE_AUTOUPDATER": "1", "CLAUDECODE": ""},  # the second would say that it runs inside itself
+    variables=lambda _: {"DISABLE_AUTOUPDATER": "1", "CLAUDECODE": ""},  # or it may think that it runs inside itself
     folder=".claude",
     folder_variable="CLAUDE_CONFIG_DIR",
     login=".credentials.json",
@@ -106,8 +122,7 @@ AIDER = Program(
     install="Install it with `pipx install aider-chat`",
     log_in="Export the key of its model, such as ANTHROPIC_API_KEY or OPENAI_API_KEY",
     credentials=("AIDER_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_*", "GEMINI_*", "DEEPSEEK_*"),
-    # It says yes to opening a browser, would import the worktree's modules for its own, and wraps its errors.
-    variables={"BROWSER": "true", "PYTHONPATH": "", "COLUMNS": "2000"},
+    variables=_aider_variables,
     folder=".aider",
     settings=("oauth-keys.env",),
     home_settings=(".aider.conf.yml", ".aider.model.settings.yml", ".aider.model.metadata.json"),
@@ -119,6 +134,12 @@ def chosen(settings: Settings) -> Program:
     if settings.agent:
         return PRESETS[settings.agent]
     return Program("the agent command", lambda _: ["-c", settings.agent_cmd or ""])
+
+
+def named_files(command: list[str]) -> list[Path]:
+    """The program and its scripts, which the sandbox must show even if they lie in /tmp."""
+    words = [command[0], *(re.findall(r"/[^\s'\";|&<>()]+", command[2]) if command[1] == "-c" else ())]
+    return [Path(word) for word in words if word.startswith("/tmp/") and os.path.isfile(word)]
 
 
 def command(settings: Settings, terms: Terms, model: str | None) -> list[str]:

@@ -61,6 +61,8 @@ class Runner:
         try:
             ran = self._execute(terms, output, readable)
         except Stopped:
+            if output.awaits_login:
+                raise trouble.logged_out(program, output.error) from None
             self._record(output, began)
             raise
         if not worktree.exists():
@@ -100,21 +102,25 @@ class Runner:
     def _execute(self, terms: programs.Terms, output: Output, readable: Sequence[Path]) -> Ran:
         seat, program, shell = self._seat, self._program, self._seat.shell(self._folder)
         command = programs.command(seat.settings, terms, self._model)
-        variables = {**program.environment(seat.settings.pass_env), "SWARM_PROMPT_FILE": str(terms.brief)}
-        readable = [*shell.readable, *readable, Path(command[0])]
+        variables = program.environment(seat.settings.pass_env, seat.worktree) | {"SWARM_PROMPT_FILE": str(terms.brief)}
+        readable = [*shell.readable, *readable, *programs.named_files(command)]
         shell = dataclasses.replace(shell, network=True, variables={**variables, **shell.variables}, readable=readable)
-        log = self._folder.new_output("agent")
-        with home.lent(program, shell) as shell, seat.heart.doing(pulse.TOOL, program.name), self._relayed(log, output):
-            return shell.run(command, log, seat.settings.agent_seconds, self._stop, stdin=terms.brief)
+        log, stop = self._folder.new_output("agent"), self._stop.child()
+        with (
+            home.lent(program, shell) as shell,
+            seat.heart.doing(pulse.TOOL, program.name),
+            self._relayed(log, output, stop),
+        ):
+            return shell.run(command, log, seat.settings.agent_seconds, stop, stdin=terms.brief)
 
     def _record(self, output: Output, began: float, *, whole: bool = True) -> None:
         self._meter.record(self._program.name, output.usage, output.cost, time.monotonic() - began, whole=whole)
 
     @contextlib.contextmanager
-    def _relayed(self, log: Path, output: Output) -> Iterator[None]:
+    def _relayed(self, log: Path, output: Output, stop: Stop) -> Iterator[None]:
         """The output goes to the transcript as it comes, so that `logs -f` shows it and a kill keeps it."""
         ended = threading.Event()
-        relay = threading.Thread(target=self._relay, args=(log, output, ended))
+        relay = threading.Thread(target=self._relay, args=(_batches(log, ended), log, output, stop))
         relay.start()
         try:
             yield
@@ -122,14 +128,16 @@ class Runner:
             ended.set()
             relay.join()
 
-    def _relay(self, log: Path, output: Output, ended: threading.Event) -> None:
+    def _relay(self, batches: Iterator[list[str]], log: Path, output: Output, stop: Stop) -> None:
         room = MAX_SHOWN
-        for lines in _batches(log, ended):
+        for lines in batches:
             text = "\n".join(shown for shown in map(output.read, lines) if shown is not None)
             if text.strip() and room > 0:
                 rest = f"\n[… the rest is in {log}]" if len(text) >= room else ""
                 self.transcript.add_reply(Reply([{"type": "text", "text": text[:room] + rest}], "", Usage()))
                 room -= len(text)
+            if output.awaits_login:
+                stop.set("nobody is there to log in")
 
 
 def _batches(log: Path, ended: threading.Event) -> Iterator[list[str]]:

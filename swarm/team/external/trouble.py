@@ -31,20 +31,24 @@ def of(program: Program, output: Output, code: int | None, *, changed: bool) -> 
     """Plain text counts only from a run that changed nothing, since it may be that of a test or of the model."""
     lines = [] if changed else [line for line in output.plain if line.strip()]
     last = lines[-LAST_LINES:] if code else []
-
-    def halt(what: str, line: str, cure: str, exit_code: int = 2) -> Halted:
-        name = program.name if program.folder else program.name.capitalize()
-        return Halted(f"{name} {what}: {one_line(line, 300)}", f"{cure}, then run swarm again.", exit_code)
-
     if lines and NEVER_BEGAN.match(lines[0]) and len(lines) <= LAST_LINES:
-        return halt("could not start", lines[0], program.install)
+        return _halt(program, "could not start", lines[0], program.install)
     for line in (output.error, *last):
         if code in (126, 127) and NOT_FOUND.search(line):
-            return halt("could not start", line, program.install)
-        if BAD_FLAG.search(line):
-            return halt("does not take these arguments", line, f"{program.install} (it may be too old)")
+            return _halt(program, "could not start", line, program.install)
+        if program.folder and BAD_FLAG.search(line):
+            return _halt(program, "may be too old", line, program.install)
         if LOGGED_OUT.search(line):
-            return halt("is not logged in", line, program.log_in)
+            return logged_out(program, line)
     if REFUSED.search(output.error):
-        return halt("gets no answer from its model", output.error, "Wait or mend that", exit_code=1)
+        return _halt(program, "gets no answer from its model", output.error, "Wait or mend that", exit_code=1)
     return None
+
+
+def logged_out(program: Program, line: str) -> Halted:
+    return _halt(program, "is not logged in", line, program.log_in)
+
+
+def _halt(program: Program, what: str, line: str, cure: str, exit_code: int = 2) -> Halted:
+    name = program.name if program.folder else program.name.capitalize()
+    return Halted(f"{name} {what}: {one_line(line, 300)}", f"{cure}, then run swarm again.", exit_code)

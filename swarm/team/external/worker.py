@@ -15,6 +15,7 @@ from swarm.team.inbox import Mailbox
 from swarm.team.seat import Seat
 from swarm.text import clip, one_line
 from swarm.tools import roles
+from swarm.workspace.git import GitError, GitKilled, MachineTrouble
 
 
 class External:
@@ -42,15 +43,12 @@ class ProgramShift:
         return Turn()
 
     def step(self) -> Turn:
-        notes = self._mailbox.unread()
-        outcome = self._run([note.text for note in notes])
-        if outcome.output.hit_budget:  # the meter decides whether it may go on
-            return Turn()
-        # Only now: a run that was cut short has forgotten them, so the next must be told.
-        self._mailbox.mark_read([note.id for note in notes])
-        if self._mailbox.messages():  # they may change what is wanted
-            return Turn()
-        return Turn(ending=self._report(outcome) if self._role.read_only else self._judge(outcome))
+        try:
+            return self._step()
+        except (GitKilled, MachineTrouble):
+            raise
+        except GitError as error:  # the agent's files are the likely cause, and other tasks can go on
+            return Turn(ending=Ending("release", error.cause))
 
     def is_waiting(self) -> bool:
         return False
@@ -64,6 +62,17 @@ class ProgramShift:
     @property
     def _task(self) -> Task:
         return self._project.board.task(self._claim.task)
+
+    def _step(self) -> Turn:
+        notes = self._mailbox.unread()
+        outcome = self._run([note.text for note in notes])
+        if outcome.output.hit_budget:  # the meter decides whether it may go on
+            return Turn()
+        # Only now: a run that was cut short has forgotten them, so the next must be told.
+        self._mailbox.mark_read([note.id for note in notes])
+        if self._mailbox.messages():  # they may change what is wanted
+            return Turn()
+        return Turn(ending=self._report(outcome) if self._role.read_only else self._judge(outcome))
 
     def _run(self, notes: list[str]) -> Outcome:
         task, worktree = self._task, self._seat.worktree
