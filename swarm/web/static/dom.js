@@ -21,7 +21,7 @@ export function draw(parent, ...children) {
     old.delete(key);
     if (child.tag) updateElement(node, child);
     else updateText(node, String(child));
-    drawnFrom.set(node, { key, properties: child.properties });
+    drawnFrom.set(node, { key, properties: child.properties, filled: child.children?.length > 0 });
     nodes.push(node);
   });
   const kept = new Set(nodes);
@@ -53,7 +53,7 @@ function updateText(node, text) {
 }
 
 function updateElement(element, { properties, children }) {
-  const before = drawnFrom.get(element)?.properties ?? {};
+  const { properties: before = {}, filled } = drawnFrom.get(element) ?? {};
   for (const name in { ...before, ...properties }) {
     const value = properties[name];
     if (name === "key" || value === before[name]) continue;
@@ -62,5 +62,5 @@ function updateElement(element, { properties, children }) {
     else if (value === undefined || value === null || value === false) element.removeAttribute(name);
     else element.setAttribute(name, value);
   }
-  draw(element, children);
+  if (filled || children.length) draw(element, children); // one that is always described empty is its owner's to fill
 }
