@@ -26,7 +26,7 @@ def main() -> None:
 
 def build() -> typer.Typer:
     # Imported here, so that a missing git is reported like any other error.
-    from swarm.cli import demo, looking, report, running, setup, steering, tasks, web
+    from swarm.cli import demo, looking, mcp, report, running, setup, steering, tasks, web
     from swarm.cli.common import example
 
     app = typer.Typer(
@@ -38,7 +38,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for commands in (running.app, looking.app, steering.app, report.app, web.app, setup.app, demo.app):
+    for commands in (running.app, looking.app, steering.app, report.app, web.app, mcp.app, setup.app, demo.app):
         app.add_typer(commands)
     app.add_typer(tasks.app, name="task")
     return app

@@ -133,7 +133,8 @@ class Crew:
             runs.halt(self._board, SwarmError("The team's processes keep dying.", f"{self.log} may say why."))
 
     def _new_server(self) -> ForkServer:
+        settings = self._project.settings
         preload = ["swarm.team.member"] if self._run.command != "merge" else []
-        if preload and not self._project.settings.external:
-            preload.append("swarm.agent.client")
+        if preload and not settings.external:
+            preload += ["swarm.agent.client", *(["swarm.tools.mcp.link"] if settings.mcp else [])]
         return ForkServer(self._run.id, self.log, preload)
