@@ -82,9 +82,10 @@ class Target:
             return Obstacle(f"{self.branch} moved", brief=True)
         else:
             reply = self._git.once(
-                *("-c", f"branch.{self.branch}.mergeOptions=", "merge", "-q", "--ff-only", "--no-stat"),
+                f"--config-env=branch.{self.branch}.mergeOptions=SWARM_NOTHING",  # -c would split a name at its "="
+                *("merge", "-q", "--ff-only", "--no-stat"),
                 *("--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", new),
-                env={"GIT_REFLOG_ACTION": "swarm: land"},
+                env={"GIT_REFLOG_ACTION": "swarm: land", "SWARM_NOTHING": ""},
             )
         if reply.code:
             reason = f"git would not move {self.branch}: {one_line(reply.err, 400)}"
