@@ -1,5 +1,6 @@
 """Moving a task into a worktree, and out of it again with nothing lost."""
 
+import os
 import time
 from pathlib import Path
 
@@ -76,8 +77,9 @@ def set_aside(project: Project, worktree: Worktree, task: Task | None, what: str
 
 
 def _rescue_leftovers(project: Project, worktree: Worktree, task: Task) -> None:
-    """A save leaves out huge files and nested repositories, and the next checkout here would delete them."""
-    if not (paths := [path for path in worktree.new_files() if not worktree.is_extra(path)]):
+    """A save leaves out huge files, nested repositories and edits in submodules; a checkout would delete them."""
+    left = [*worktree.new_files(), *worktree.submodule_edits()]
+    if not (paths := [path for path in left if os.path.lexists(worktree.path / path)]):
         return
     place = _rescue_folder(project, task)
     for path in paths:
