@@ -72,7 +72,7 @@ def save(project: Project, worktree: Worktree, task: Task) -> str:
 
 def is_users(project: Project, checkout: Path | None) -> bool:
     """Moving a branch that the user has checked out would leave them a staged reversal."""
-    return checkout is not None and not checkout.is_relative_to(project.pool.folder)
+    return checkout is not None and not checkout.is_relative_to(project.pool.folder.parent)
 
 
 def unlock(repo: Repo, *tasks: Task) -> None:
