@@ -1,0 +1,94 @@
+import inspect
+import io
+import re
+import subprocess
+import sys
+import typing
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from swarm import api
+from swarm.api import Swarm, SwarmError
+from tests.support.world import ROOT, until
+
+MANUAL = (ROOT / "docs/api.md").read_text()
+METHODS = {name: method for name, method in inspect.getmembers(Swarm, callable) if not name.startswith("_")}
+AGENT = 'touch "$SWARM_TASK.txt"'
+
+
+def test_the_manuals_example_runs_as_a_script_with_no_main_guard(world):
+    script = world.root / "example.py"
+    script.write_text(re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1])
+    variables = world.env | {"SWARM_CHECK": "true", "SWARM_AGENT_CMD": AGENT, "PYTHONPATH": str(ROOT)}
+    ran = subprocess.run([sys.executable, script], cwd=world.repo, env=variables, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert ran.stdout.split()[-4:] == ["TASK-001", "completed", "TASK-002", "completed"]
+    assert world.landed() == ["TASK-001", "TASK-002"]
+
+
+def test_one_thread_runs_while_others_add_look_and_stop(inside):
+    swarm, heard = Swarm(inside.repo, check="true", agent_cmd=AGENT, workers=1), []
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(swarm.run, stay=True, on_event=heard.append)
+        try:
+            until(lambda: running.done() or swarm.status()["running"])
+            added = sorted(threads.map(swarm.add_task, "abc"))
+            until(lambda: running.done() or all(swarm.task(task)["state"] == "completed" for task in added))
+        finally:
+            stopped = swarm.stop()
+    assert stopped and [task["id"] for task in running.result()["tasks"]] == added == sorted(inside.landed())
+    assert [event for event in swarm.events() if event["kind"] == "landed"] == [
+        e for e in heard if e["kind"] == "landed"
+    ]
+    assert "TASK-001.txt" in swarm.diff(1)
+
+
+def test_every_method_is_in_the_manual_and_every_type_that_it_gives_is_exported():
+    def dictionaries(hint):
+        if typing.is_typeddict(hint):
+            yield hint
+        for inner in typing.get_type_hints(hint).values() if typing.is_typeddict(hint) else typing.get_args(hint):
+            yield from dictionaries(inner)
+
+    for name, method in METHODS.items():
+        assert method.__doc__ and f"`{name}(" in MANUAL
+        for found in dictionaries(typing.get_type_hints(method)["return"]):
+            assert found.__name__ in api.__all__ and getattr(api, found.__name__) is found
+
+
+def test_a_wrong_type_is_named_and_changes_nothing(inside):
+    swarm = Swarm(inside.repo)
+    mistakes = {
+        "`title` is None, but it should be str": lambda: swarm.add_task(None),
+        r"`files` is \[1\], but it should be Sequence\[str\]": lambda: swarm.add_task("x", files=[1]),
+        "`after` is b'1'": lambda: swarm.add_task("x", after=b"1"),
+        "`may_drop_tests` is 'no'": lambda: swarm.add_task("x", may_drop_tests="no"),
+        "`task` is True": lambda: swarm.task(True),
+        "`on_event` is 3": lambda: swarm.run(on_event=3),
+        "`source`": lambda: swarm.import_tasks(io.StringIO("- [ ] x")),
+        "`path` is None": lambda: Swarm(None),
+    }
+    for why, mistake in mistakes.items():
+        with pytest.raises(TypeError, match=why) as caught:
+            mistake()
+        assert isinstance(caught.value, SwarmError)
+    assert not swarm.status()["tasks"]
+
+
+def test_a_bad_place_or_setting_is_refused_at_once(inside):
+    with pytest.raises(SwarmError, match="Did you mean `workers`"):
+        Swarm(inside.repo, wrokers=2)
+    with pytest.raises(SwarmError, match="git"):
+        Swarm(inside.home)
+
+
+def test_one_text_stands_for_a_list_of_one(inside):
+    swarm = Swarm(inside.repo)
+    task = swarm.task(swarm.add_task("Second", after=swarm.add_task("First"), files="*.py"))
+    assert (task["after"], task["files"]) == (["TASK-001"], ["*.py"])
+
+
+def test_opening_a_board_loads_no_slow_library():
+    code = "import sys, swarm.api; print(*{'anthropic', 'mcp', 'pydantic'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "\n"
