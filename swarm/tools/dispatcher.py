@@ -8,7 +8,7 @@ from typing import Literal
 
 from swarm.agent.types import Block, Call, Halted, Result
 from swarm.errors import SwarmError, did_you_mean, is_disk_full
-from swarm.state import pulse
+from swarm.state import mail, pulse
 from swarm.state.log import Damaged
 from swarm.text import clip, one_line
 from swarm.tools import roles
@@ -43,7 +43,14 @@ class Dispatcher:
                 yield call, result
 
     def can_repeat(self, call: Call) -> bool:
-        return call.name in self._context.tools and self._context.tools[call.name].repeatable
+        tool = self._context.tools.get(call.name)
+        return tool is not None and tool.repeatable and not self._is_reopened()
+
+    def _is_reopened(self) -> bool:
+        """Then the model must first hear of that, and read the user's note. Only a retry mails a task about itself."""
+        claim = self._context.claim
+        with self._context.project.board.read() as state:
+            return claim is not None and any(each.about == claim.task for each in mail.unread(state, claim.task))
 
     def _reads(self, call: Call) -> Literal["reports", "files", None]:
         """None if the call may change something. Reports go apart, since even a read-only subagent writes those."""

@@ -67,7 +67,7 @@ def test_a_file_gives_the_same_tasks_however_it_was_saved_with_its_name_or_witho
         "# No boxes\n- A, b\n* * *\n2) C\n",
         "sep=;\nTask;\n\n TITLE ; Body;\nA, b;x;\n;;\nTITLE;Body\nC\n",
         "Issue key\tSummary\tStatus\nK-1\tA, b\tTo Do\nK-2\tOld\tDone\nK-3\tC\t\n",
-        "title\nA, b\nC\n",
+        "Task\n\ntitle\nA, b\nC\n",
         "| Title | Body |\n|---|:--|\n| A, b | x |\n| C | |\n",
         "9\tOPEN\tA, b\tbug\t2026-01-01\n8\tCLOSED\tOld\t\t2026-01-01\n7\tOPEN\tC\t\t2026-01-01\n",
         '{"name": "Backlog", "tasks": [{"Title": "A, b"}, {"title": "\\u001b[32mC\\u001b[0m", "body": NaN}]}',

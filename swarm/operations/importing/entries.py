@@ -120,6 +120,8 @@ def columns_of(names: tuple[str, ...]) -> dict[str, int]:
             if given.count(spelling) > 1:
                 raise SwarmError(f"`{field}` is given twice.", "Keep one.")
             columns[field] = given.index(spelling)
+        elif field in ("id", "done"):  # trackers have many columns that look like these
+            continue
         elif slips := difflib.get_close_matches(spellings[0], set(given) - KNOWN, n=1, cutoff=0.8):
             slip = one_line(names[given.index(slips[0])], 40)
             raise SwarmError(f"There is no field `{slip}`.", f"Did you mean `{field}`? If not, rename it.")

@@ -31,7 +31,12 @@ def find_header(text: str) -> Header | None:
             cells = next(csv.reader([line[:LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
             if any(plain(cell) in NAMES["title"] for cell in cells):
                 found.append(Header(at, delimiter, tuple(cell.strip() for cell in cells)))
-    return max(found, key=lambda header: sum(plain(name) in KNOWN for name in header.names), default=None)
+    return max(found, key=_likelihood, default=None)
+
+
+def _likelihood(header: Header) -> tuple[int, bool]:
+    names = [plain(name) for name in header.names]
+    return sum(name in KNOWN for name in names), "title" in names
 
 
 def read(text: str, notes: list[str]) -> list[Entry]:

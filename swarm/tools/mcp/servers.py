@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from swarm.agent.types import Block, Result
 from swarm.files import read_json, write_whole
+from swarm.state import pulse
 from swarm.text import clip, one_line, quoted
 from swarm.tools.base import Context, Effect, Tool, ToolError
 from swarm.tools.mcp import declared, schemas
@@ -50,7 +51,8 @@ class Servers:
             return [self._tool(Offer(**fields)) for fields in kept["tools"]]
         if not self._declared or folder.transcript.exists():
             return []
-        offers = self._ask_for_offers()
+        with self._context.heart.doing(pulse.TOOL, "starting the MCP servers"):
+            offers = self._ask_for_offers()
         write_whole(folder.path / KEPT, json.dumps({"version": VERSION, "tools": [each._asdict() for each in offers]}))
         return [self._tool(offer) for offer in offers]
 
