@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.landing import detect
-from swarm.operations import opening, preflight
+from swarm.operations import opening, preflight, support
 from swarm.operations.summary import Recorder
 from swarm.operations.views import Event, Summary
 from swarm.project import Project
@@ -24,6 +24,7 @@ from swarm.team import recovery
 from swarm.team.signals import Signals
 from swarm.team.supervisor import Mode, Supervisor
 from swarm.text import spoken
+from swarm.tools.mcp import declared
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
@@ -40,12 +41,15 @@ class Order(NamedTuple):
 
 def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Callable[[Event], None]) -> Summary:
     preflight.require_git()
+    support.require_supported(repo)
     goal = None if order.goal is None else goals.validate(order.goal)
     last = board.run
     target = preflight.target(repo, settings, _into(repo, order, last))
     only = _to_merge(board, order.tasks) if order.command == "merge" else None
     if order.command != "merge":
         preflight.require_model(settings)
+        if not settings.external:
+            declared.load(repo.root, settings.mcp)  # a bad `mcp` setting is refused before anything is spent
     confined, unconfined = preflight.confinement(settings)
     project = Project(repo, board, settings, confined=confined)
 

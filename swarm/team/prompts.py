@@ -30,8 +30,10 @@ Only complete_task finishes a task: saying that it is done does nothing. If the 
 with the exact reason. That is far better than a stub or a false claim.
 
 Paths are relative to the worktree. Swarm makes all commits and merges, so use git only to look. Commands may have no \
-network, and can write only to the worktree and /tmp. Listen on ports from $SWARM_PORT to $SWARM_PORT+9. Send a \
-message only when another task would go wrong without it, as when you change an interface that it uses.
+network, and can write only to the worktree and /tmp. Listen on ports from $SWARM_PORT to $SWARM_PORT+9. To add a \
+dependency, edit the manifest: complete_task installs it and updates the lockfile. Edits inside a submodule cannot \
+land. Send a message only when another task would go wrong without it, as when you change an interface that it \
+uses.
 
 Delegation
 Most tasks need none, since a subagent must read again all that you already know. It pays when the reading would flood \

@@ -3,7 +3,7 @@
 import re
 
 from swarm.agent.types import Halted
-from swarm.team.external.output import Output
+from swarm.team.external.output import Events, Output
 from swarm.team.external.programs import Program
 from swarm.text import one_line
 
@@ -30,7 +30,8 @@ REFUSED = re.compile(
 def of(program: Program, output: Output, code: int | None, *, changed: bool) -> Halted | None:
     """Plain text counts only from a run that changed nothing, since it may be that of a test or of the model."""
     lines = [] if changed else [line for line in output.plain if line.strip()]
-    last = lines[-LAST_LINES:] if code else []
+    never_spoke = isinstance(output, Events) and not output.summary
+    last = lines[-LAST_LINES:] if code or never_spoke else []
     if lines and NEVER_BEGAN.match(lines[0]) and len(lines) <= LAST_LINES:
         return _halt(program, "could not start", lines[0], program.install)
     for line in (output.error, *last):

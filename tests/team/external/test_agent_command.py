@@ -52,7 +52,7 @@ def test_a_run_that_is_cut_short_keeps_its_edits_its_output_and_its_mail(bench):
 
 @pytest.mark.parametrize("sandbox", ["on", "off"])
 def test_a_timeout_ends_every_child_and_the_edits_are_judged(bench, inside, sandbox):
-    desk = bench(agent_cmd="touch made; setsid sleep 600 & sleep 600", agent_seconds=1.5, sandbox=sandbox)
+    desk = bench(agent_cmd="touch made; setsid sleep 600 & sleep 600", agent_seconds=4, sandbox=sandbox)
     desk.add()
     assert desk.work().state == "submitted" and "timed out" in desk.log() and not inside.processes("sleep")
 

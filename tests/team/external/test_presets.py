@@ -72,6 +72,7 @@ TOKENS = "Tokens: 1k sent, 9 received. Cost: $0.01 message, ${} session."
         ("claude", "error: unknown option '--verbose'", 1, None, "too old"),
         ("codex", '{"type": "turn.failed", "error": {"message": "status 401 Unauthorized"}}', 0, None, "codex login"),
         ("codex", '{"type": "error", "message": "Reconnecting... 1/5"}\n' + CODEX_DONE, 0, None, None),
+        ("codex", "Not logged in", 0, None, "codex login"),
         ("aider", "litellm.AuthenticationError: bad key", 0, None, "not logged in"),
         ("aider", f"litellm.RateLimitError: x\n{TOKENS.format(0.01)}\n{TOKENS.format(0.02)}", 0, 0.02, None),
     ],
