@@ -48,7 +48,8 @@ def init(repo: Repo, *, force: bool = False) -> Written:
         raise SwarmError(f"{path} exists already, and was left as it is.", "Edit it, or replace it with --force.")
     head, defaults = repo.resolve("HEAD"), Settings()
     check = head and detect.check_command(repo, head)
-    setup = readiness.setup_command(defaults, repo.files(head, deep=False) if head else []) or None
+    pyproject = (head and repo.read(head, "pyproject.toml")) or ""
+    setup = readiness.setup_command(defaults, repo.files(head, deep=False) if head else [], pyproject) or None
     text = TEMPLATE.format(
         check=f"check = {_toml(check)}" if check else '# check = "make test"',
         setup=f"setup = {_toml(setup)}" if setup else '# setup = "make deps"',

@@ -9,14 +9,14 @@ from pathlib import Path, PurePosixPath
 from swarm.errors import SwarmError
 from swarm.files import remove
 from swarm.workspace.git import Git
-from swarm.workspace.litter import holds_any
+from swarm.workspace.litter import MANY_FILES, holds_any
 from swarm.workspace.worktree import Worktree
 
+INCLUDE = ".worktreeinclude"
 # A pattern such as `.env` is not meant for these, and searching them is slow.
 DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
 # What `pip install -e` writes into a checkout, and the package then cannot be imported without.
 GENERATED = ("*/_version.py", "*/version.py", "*/__version__.py", "*.egg-info/*")
-MANY_FILES = 100
 
 
 def update(worktree: Worktree, patterns: list[str], tracked: Collection[str]) -> None:
@@ -38,8 +38,18 @@ def update(worktree: Worktree, patterns: list[str], tracked: Collection[str]) ->
                 raise SwarmError(f"{root / name} cannot be copied.", "Make it readable, or narrow `copy`.") from None
 
 
+def may_apply(root: Path, names: Collection[str]) -> bool:
+    """Whether there can be anything to bring with no `copy`, for a tree with these top-level names."""
+    return (root / INCLUDE).is_file() or _uses_the_users_python(names)
+
+
+def _uses_the_users_python(names: Collection[str]) -> bool:
+    """A project with a lockfile gets an environment of its own, and generates its own files."""
+    return ("pyproject.toml" in names or "setup.py" in names) and not ("uv.lock" in names or "poetry.lock" in names)
+
+
 def _named(git: Git, patterns: list[str]) -> list[str]:
-    include = git.folder / ".worktreeinclude"
+    include = git.folder / INCLUDE
     lines = include.read_text(errors="surrogateescape").splitlines() if include.is_file() else []
     lines = [line.replace("./", "/", 1) if line.startswith("./") else line for line in (*lines, *patterns)]
     if not (lines := [line for line in lines if line.strip() and not line.startswith("#")]):
@@ -51,8 +61,7 @@ def _named(git: Git, patterns: list[str]) -> list[str]:
 
 
 def _generated(git: Git, tracked: Collection[str]) -> list[str]:
-    """Only for a project that runs in the user's environment. One with a lockfile generates its own."""
-    if "uv.lock" in tracked or "poetry.lock" in tracked or not ("pyproject.toml" in tracked or "setup.py" in tracked):
+    if not _uses_the_users_python(tracked):
         return []
     paths = (path for pattern in GENERATED for top in ("", "src/", "lib/") for path in git.folder.glob(top + pattern))
     names = [name for path in paths if (name := str(path.relative_to(git.folder))) not in tracked]
@@ -61,7 +70,7 @@ def _generated(git: Git, tracked: Collection[str]) -> list[str]:
 
 
 def _shortened(names: Collection[str], tracked: Collection[str]) -> list[str]:
-    """A large folder with nothing tracked in it stands for its files, as each entry slows every git command."""
+    """A large folder with nothing tracked in it stands for its files."""
     counts = Counter(f"{folder}/" for name in names for folder in PurePosixPath(name).parents[:-1])
     folders: tuple[str, ...] = ()
     for folder in sorted(counts):

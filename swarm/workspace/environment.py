@@ -20,6 +20,7 @@ UNATTENDED = {
     "NO_COLOR": "1",
     # Python would trust its bytecode after an edit of the same size within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
+    "POETRY_VIRTUALENVS_CREATE": "true",
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",
     "COREPACK_ENABLE_AUTO_PIN": "0",  # it would edit package.json
     "UV_COMPILE_BYTECODE": "1",
@@ -35,13 +36,13 @@ CACHES = {
     "POETRY_CACHE_DIR": "poetry",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",
+    "PRE_COMMIT_HOME": "pre-commit",
     "CARGO_HOME": "cargo",
     "GOMODCACHE": "go-modules",
     "GOCACHE": "go-build",
 }
 # What a tool downloads once and then only reads, with no network to get it again. The user's own is used, if any.
 DOWNLOADS = {
-    "PRE_COMMIT_HOME": ("XDG_CACHE_HOME", ".cache", "pre-commit"),
     "PLAYWRIGHT_BROWSERS_PATH": ("XDG_CACHE_HOME", ".cache", "ms-playwright"),
     "CYPRESS_CACHE_FOLDER": ("XDG_CACHE_HOME", ".cache", "Cypress"),
     "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", ".local/share", "uv/python"),
@@ -52,6 +53,8 @@ def for_worktree(inherited: Mapping[str, str], worktree: Worktree, cache: Path |
     """`cache` stands in for the user's caches, which a confined command cannot write to."""
     root, path = worktree.repo.root, worktree.path
     variables = {name: value for name, value in inherited.items() if name not in USERS_ENVIRONMENT} | UNATTENDED
+    if (path / "poetry.lock").exists():  # poetry would install into it
+        variables.pop("CONDA_PREFIX", None)
     if cache:
         variables |= _caches(inherited, worktree, cache)
 

@@ -4,7 +4,7 @@ import re
 import shlex
 import shutil
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 NPM_QUIET = "--no-audit --no-fund"
 PNPM = "pnpm install --no-frozen-lockfile --config.confirmModulesPurge=false"
@@ -28,12 +28,12 @@ LOCKFILES = (
     *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "Cargo.lock", "go.mod", "go.sum", "Gemfile.lock"),
     *("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "composer.lock"),
 )
-MANIFESTS = {
+MANIFESTS = (
     *LOCKFILES,
     *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", ".python-version", "environment.yml", "Cargo.toml"),
     *("package.json", "pnpm-workspace.yaml", ".npmrc", "Gemfile", "composer.json", "pom.xml", "build.gradle"),
     *("build.gradle.kts", ".pre-commit-config.yaml"),
-}
+)
 REQUIREMENTS = re.compile(r"(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)$")
 
 
@@ -47,12 +47,12 @@ def detect(names: Collection[str], pyproject: str = "") -> str:
     return " && ".join(commands)
 
 
-def manifests(paths: Iterable[str], command: str) -> list[str]:
+def manifests(paths: Collection[str], command: str) -> set[str]:
     """The usual ones at any depth, and any file that the command names, such as its script."""
     named = {word.removeprefix("./") for word in re.split(r"""[\s;&|<>()='"]+""", command)}
-    return [
-        path for path in paths if path.rpartition("/")[2] in MANIFESTS or path in named or REQUIREMENTS.search(path)
-    ]
+    usual = (path for path in paths if path.endswith(MANIFESTS) and path.rpartition("/")[2] in MANIFESTS)
+    lists = (path for path in paths if ("requirements" in path or "constraints" in path) and REQUIREMENTS.search(path))
+    return {*usual, *lists, *(path for path in named if path in paths)}
 
 
 def is_lockfile(path: str) -> bool:

@@ -13,6 +13,7 @@ PATTERNS = (
     *(".eslintcache", "*.tsbuildinfo", ".nyc_output/", ".turbo/", ".gradle/"),
     *(".aider*", "/.claude/settings.local.json", ".swarm-tmp-*"),
 )
+MANY_FILES = 100  # beyond this a folder stands for its files, as each pattern slows every git command
 # A folder of any name that says what it is: a cache such as cargo's, or a virtual environment at the top.
 SIGN = re.compile(r"(.+/)CACHEDIR\.TAG|([^/]+/)pyvenv\.cfg")
 

@@ -18,6 +18,7 @@ from swarm.workspace.worktree import Worktree
 
 MAX_MANIFEST_BYTES = 200 << 20
 PIP_INSTALL = re.compile(r"\bpip3? .*\b(install|sync)\b")
+MAKES_ENVIRONMENT = re.compile(r"(^|\s)(venv|virtualenv)(\s|;|$)")
 UNATTENDED = {
     "HUSKY": "0",  # its `prepare` script writes to git's config, which all worktrees share
     "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
@@ -35,12 +36,15 @@ def prepare(shell: Shell, new_log: Callable[[], Path], stop: Stop, *, keep_lockf
     It follows a checkout or a snapshot, so the index names every file and nothing has to be searched for.
     """
     worktree = shell.worktree
+    if _needs_nothing(worktree, shell.settings):
+        return None
     tracked = set(worktree.git.names("ls-files", "-z"))
     copies.update(worktree, shell.settings.copy_, tracked)
     command = setup_command(shell.settings, tracked, _read(worktree.path / "pyproject.toml").decode(errors="replace"))
-    notes = worktree.notes
-    made = [name for name in notes.get("made", []) if not litter.holds_any(name, tracked) and _exists(worktree, name)]
-    if made == notes.get("made", []) and notes.get("fingerprint", "") == _fingerprint(worktree, command, tracked):
+    notes, products = worktree.notes, worktree.products
+    made = [name for name in products.made if not litter.holds_any(name, tracked) and _exists(worktree, name)]
+    intact = made == products.made and all(_exists(worktree, name) for name in products.loose)
+    if intact and notes.get("fingerprint", "") == _fingerprint(worktree, command, tracked):
         return None
     if command != notes.get("setup"):  # what another command made would only mislead
         for name in made:
@@ -53,12 +57,20 @@ def prepare(shell: Shell, new_log: Callable[[], Path], stop: Stop, *, keep_lockf
     return failed
 
 
+def _needs_nothing(worktree: Worktree, settings: Settings) -> bool:
+    """Told without git, since in a large repository even reading the index takes a while."""
+    names = os.listdir(worktree.path)
+    has_copies = settings.copy_ or copies.may_apply(worktree.repo.root, names)
+    return not (has_copies or setup_command(settings, names) or worktree.extras or worktree.notes.get("setup"))
+
+
 def _install(shell: Shell, command: str, new_log: Callable[[], Path], stop: Stop) -> Ran | None:
     shell = dataclasses.replace(shell, network=True, registries=True, variables={**shell.variables, **UNATTENDED})
     if shell.confined:
-        environment.carry_over_cargo_settings(shell.worktree, shell.pool.cache)
+        environment.carry_over_cargo_settings(shell.worktree, shell.cache)
     script = command
-    if PIP_INSTALL.search(command) and "venv" not in command and not (shell.worktree.path / ".venv").exists():
+    has_own = MAKES_ENVIRONMENT.search(command) or (shell.worktree.path / ".venv/bin/python").exists()
+    if PIP_INSTALL.search(command) and not has_own:
         # As it stands it would install into the user's environment, and point that at this worktree.
         script = f"python3 {shlex.quote(str(environment.PYTHON_SITE / 'swarm_venv.py'))} && hash -r && {{ {command}\n}}"
     ran = shell.run(script, new_log(), shell.settings.check_seconds, stop)

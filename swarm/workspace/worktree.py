@@ -14,6 +14,7 @@ from swarm.errors import SwarmError
 from swarm.files import read_json, remove, write_whole
 from swarm.workspace import filters, litter, submodules
 from swarm.workspace.git import Git, GitKilled
+from swarm.workspace.products import Look, Products
 from swarm.workspace.repo import Repo
 
 ON_BRANCH = re.compile(r"ref: refs/heads/([^.].*)\n")  # with reftables, HEAD is a stub that names `.invalid`
@@ -61,8 +62,12 @@ class Worktree:
     @property
     def extras(self) -> list[str]:
         """What set-up made and `copy` brought."""
+        return [*self.products.barred, *self.notes.get("brought", [])]
+
+    @property
+    def products(self) -> Products:
         notes = self.notes
-        return [*notes.get("made", []), *notes.get("brought", [])]
+        return Products(notes.get("made", []), notes.get("loose", []))
 
     @property
     def records(self) -> Path | None:
@@ -100,8 +105,9 @@ class Worktree:
         self._take_stock()
         where = ("--no-track", "--ignore-other-worktrees", "-B", branch) if branch else ("--detach",)
         self.git("-c", "checkout.workers=0", "checkout", "-q", "-f", *where, commit, "--")
-        # Cargo's builds are too slow to repeat, and it knows by itself which are out of date.
-        kept = [*self.extras, *(["target/"] if (self.path / "target/CACHEDIR.TAG").exists() else [])]
+        kept = [*self.products.made, *self.extras]
+        if (self.path / "target/CACHEDIR.TAG").exists():  # slow to build, and Cargo knows what in it is out of date
+            kept.append("target/")
         _clean(self.git, kept, pristine)
         for name, submodule in self._submodules():
             submodule.fill()
@@ -144,7 +150,7 @@ class Worktree:
     @contextlib.contextmanager
     def installing(self, keep: Callable[[str], bool] | None = None) -> Iterator[None]:
         """What appears meanwhile is an extra. Changes to tracked files are undone; those to `keep` are staged."""
-        self.note(before={"untracked": self._untracked(), "edited": self._edited()})
+        self.note(before=self._look())
         try:
             yield
         finally:
@@ -235,27 +241,22 @@ class Worktree:
             reset = ("reset", "-q", "--no-refresh", began, "--pathspec-from-file=-", "--pathspec-file-nul")
             self.git(*reset, feed="\0".join(f":(literal){path}" for path in unfit))
 
-    def _untracked(self) -> list[str]:
-        """Ignored or not. A folder with nothing tracked in it counts as one."""
+    def _look(self) -> Look:
         gits = [("", self.git), *((name, each.git) for name, each in self._submodules() if each.is_filled)]
-        return [name + path for name, git in gits for path in git.names("ls-files", "-z", "--others", "--directory")]
-
-    def _edited(self) -> list[str]:
-        return self.git.names("ls-files", "-z", "--modified")
+        untracked = [name + path for name, git in gits for path in git.names("ls-files", "-z", "-o", "--directory")]
+        return Look(untracked, self.new_files(), self.git.names("ls-files", "-z", "--modified"))
 
     def _take_stock(self, keep: Callable[[str], bool] | None = None) -> None:
         """Ends an installation. If its process was killed, whoever next saves or resets the worktree does so."""
-        if not (before := self.notes.get("before")):
+        if not (noted := self.notes.get("before")):
             return
-        old, earlier, now = self.notes.get("made", []), set(before["untracked"]), self._untracked()
-        made = {path for path in now if path not in earlier or litter.is_among(path, old)}
-        made |= {path for path in old if litter.is_among(path, now) and os.path.lexists(self.path / path)}
-        rewritten = set(self._edited()) - set(before["edited"])
+        before, now = Look(*noted), self._look()
+        rewritten = set(now.edited) - set(before.edited)
         if kept := set(filter(keep, rewritten)) if keep else set():
             self.git("update-index", "--remove", "-z", "--stdin", feed="\0".join(kept))
         if undone := rewritten - kept:
             self.git("checkout-index", "-f", "-z", "--stdin", feed="\0".join(undone))
-        self.note(before=None, made=sorted(path for path in made if not path.endswith("__pycache__/")))
+        self.note(before=None, **self.products.after(before, now, self.path)._asdict())
 
     def _link(self) -> None:
         """Points the `.git` file at the records again, as after the repository was moved."""
