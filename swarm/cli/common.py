@@ -1,18 +1,27 @@
 """What the commands share: the repository, the options, and printing."""
 
-import json
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from swarm.api import Swarm
-from swarm.text import printable
+from swarm.api import Swarm, SwarmError
+from swarm.cli.output import say as say
+from swarm.cli.output import say_json as say_json
+from swarm.text import listing
+
+
+def task_ids(context: typer.Context, incomplete: str) -> list[str]:
+    """For shell completion, in which no callback has run and no error may be printed."""
+    try:
+        tasks = Swarm(context.find_root().params.get("folder") or ".").status()["tasks"]
+    except SwarmError:
+        return []
+    return [task["id"] for task in tasks if task["id"].startswith(incomplete)]
+
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-TaskId = Annotated[str, typer.Argument(metavar="ID", help="TASK-001, task-1 or 1.")]
+TaskId = Annotated[str, typer.Argument(metavar="ID", help="TASK-001, task-1 or 1.", autocompletion=task_ids)]
 Check = Annotated[str | None, typer.Option(metavar="CMD", help="The test command. By default it is detected.")]
 Sandbox = Annotated[str | None, typer.Option(metavar="auto|on|off", help="Whether commands must be confined.")]
 Network = Annotated[bool | None, typer.Option("--network/--no-network", help="Let confined commands use the network.")]
@@ -28,17 +37,12 @@ def opened(context: typer.Context, **settings: Any) -> Swarm:
     return Swarm(folder(context), **settings)
 
 
-def say(text: str = "", *, error: bool = False) -> None:
-    """All plain output goes through here, so no control character of anyone's reaches the terminal."""
-    stream = sys.stderr if error else sys.stdout
-    try:
-        print(printable(text), file=stream, flush=True)
-    except OSError:  # the reader has gone, as after `| head`; a run goes on without it
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def say_json(value: object) -> None:
-    say(json.dumps(value))
+def say_who_waits(swarm: Swarm, cancelled: str) -> None:
+    tasks = swarm.status()["tasks"]
+    if stuck := [task["id"] for task in tasks if task["state"] == "pending" and cancelled in task["after"]]:
+        say(
+            f"Still waiting for it: {listing(stuck)}. Cancel those too, or change their --after with `swarm task edit`."
+        )
 
 
 def example(*lines: str) -> str:

@@ -1,5 +1,6 @@
 """`swarm demo`: a tour that needs no key."""
 
+import functools
 import shlex
 import shutil
 import sys
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from swarm.cli.common import Json, example, say, say_json
+from swarm.cli.output import progress
 from swarm.text import dollars
 
 if TYPE_CHECKING:
@@ -53,7 +55,9 @@ def demo(json: Json = False) -> None:
     from swarm.demo import tour  # here, so that the other commands start quickly
 
     say(OPENING.format(arguments=shlex.join(tour.ARGUMENTS)), error=json)
-    result = tour.run(lambda line: say(line, error=json))
+    result = tour.run(
+        functools.partial(progress, json=json, footer="The model is scripted: nothing is spent. Ctrl-C stops.")
+    )
     say_json(result) if json else say(_ending(result))
     raise typer.Exit(result["exit_code"])
 

@@ -1,13 +1,15 @@
 """The commands that run the team or the queue."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
 
-from swarm.api import Event, Summary
+from swarm.api import Event, Summary, Swarm
 from swarm.cli import show
-from swarm.cli.common import Check, Json, Network, Sandbox, example, opened, say, say_json
+from swarm.cli.common import Check, Json, Network, Sandbox, example, opened, say, say_json, task_ids
+from swarm.cli.output import progress
 from swarm.errors import SwarmError
 
 app = typer.Typer()
@@ -47,7 +49,8 @@ def start(
     models = {"model": model, "lead_model": lead_model, "agent": agent, "agent_cmd": agent_cmd, "budget": budget}
     rules = {"check": check, "plan_approval": plan_approval, "sandbox": sandbox, "network": network}
     swarm = opened(context, workers=workers, **models, **rules)
-    summary = swarm.run(goal, into=into, merge=not no_merge, stay=stay, allow_red=allow_red, on_event=_progress(json))
+    with _shown(swarm, json) as on_event:
+        summary = swarm.run(goal, into=into, merge=not no_merge, stay=stay, allow_red=allow_red, on_event=on_event)
     _finish(summary, json)
 
 
@@ -67,13 +70,17 @@ def plan(
     """Turn a goal into tasks, and start nothing."""
     models = {"model": model, "lead_model": lead_model, "agent": agent, "agent_cmd": agent_cmd, "budget": budget}
     swarm = opened(context, check=check, sandbox=sandbox, **models)
-    _finish(swarm.plan(goal, on_event=_progress(json)), json, show.planned)
+    with _shown(swarm, json) as on_event:
+        summary = swarm.plan(goal, on_event=on_event)
+    _finish(summary, json, show.planned)
 
 
 @app.command(epilog=example("swarm merge 1 3", "swarm merge --all"))
 def merge(
     context: typer.Context,
-    tasks: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The tasks to land.")] = None,
+    tasks: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The tasks to land.", autocompletion=task_ids)
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every submitted task.")] = False,
     check: Check = None,
     allow_red: AllowRed = False,
@@ -86,7 +93,9 @@ def merge(
     if bool(tasks) == every:
         raise SwarmError("Say which tasks to merge.", "Either name them, as in `swarm merge 1 3`, or pass --all.")
     swarm = opened(context, check=check, sandbox=sandbox, network=network)
-    _finish(swarm.merge(tasks or None, into=into, allow_red=allow_red, on_event=_progress(json)), json)
+    with _shown(swarm, json) as on_event:
+        summary = swarm.merge(tasks or None, into=into, allow_red=allow_red, on_event=on_event)
+    _finish(summary, json)
 
 
 @app.command(epilog=example("swarm stop", "swarm stop worker-2"))
@@ -116,9 +125,10 @@ def clean(
     say_json(cleaned) if json else say(show.cleaned(cleaned))
 
 
-def _progress(json: bool) -> Callable[[Event], None]:
-    """With --json, stdout holds the summary alone."""
-    return lambda event: say(show.event(event), error=json)
+@contextlib.contextmanager
+def _shown(swarm: Swarm, json: bool) -> Iterator[Callable[[Event], None]]:
+    with progress(swarm.status, json=json, footer="Ctrl-C stops, with the work saved.") as on_line:
+        yield lambda event: on_line(show.event(event))
 
 
 def _finish(summary: Summary, json: bool, shown: Callable[[Summary], str] = show.summary) -> None:

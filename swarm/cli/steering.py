@@ -6,7 +6,7 @@ import typer
 
 from swarm.api import Swarm
 from swarm.cli import show
-from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say, say_json
+from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say, say_json, say_who_waits
 
 app = typer.Typer()
 
@@ -62,7 +62,11 @@ def undo(
     """Revert a landed task by a new commit, through the check."""
     swarm = opened(context, check=check, sandbox=sandbox, network=network)
     commit, name = swarm.undo(task), swarm.task(task)["id"]
-    say_json({"id": name, "commit": commit}) if json else say(f"{name} is undone by {commit[:8]}, and cancelled.")
+    if json:
+        say_json({"id": name, "commit": commit})
+    else:
+        say(f"{name} is undone by {commit[:8]}, and cancelled. `swarm task retry {name}` begins again from its work.")
+        say_who_waits(swarm, name)
 
 
 def _answer(swarm: Swarm, request: str, approve: bool, feedback: str, json: bool) -> None:

@@ -14,17 +14,21 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from swarm.api import Summary
+from swarm.api import Status, Summary
 from swarm.demo import findings, script
 from swarm.demo.scripted import ScriptedModel
 from swarm.errors import SwarmError
-from swarm.operations import events, preflight
+from swarm.operations import events, preflight, status
 from swarm.state.board import Board
+from swarm.workspace.repo import Repo
 
 ARGUMENTS = ("start", "--workers", "2", "--check", script.CHECK, script.GOAL)
 INHERITED = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "TZ")  # what Python needs to start, and the clock
 GIT_CONFIG = "[user]\nname = swarm demo\nemail = demo@localhost\n"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+# Given a way to look at the run, it shows it, and takes the lines that `swarm start` prints.
+Display = Callable[[Callable[[], Status]], contextlib.AbstractContextManager[Callable[[str], None]]]
 
 
 class Tour(TypedDict):
@@ -37,8 +41,7 @@ class Tour(TypedDict):
     summary: Summary | None  # None if the run could not begin
 
 
-def run(on_line: Callable[[str], None]) -> Tour:
-    """`on_line` hears the progress that `swarm start` prints."""
+def run(display: Display) -> Tour:
     preflight.require_git()
     sample = _sample()
     folder = Path(tempfile.mkdtemp(prefix="swarm-demo-")).resolve()
@@ -47,7 +50,8 @@ def run(on_line: Callable[[str], None]) -> Tour:
     with ScriptedModel(functools.partial(script.answer, board)) as model:
         environment = _environment(folder / "home", model.url)
         _make_repository(sample, repository, environment)
-        summary, signals = _start(repository, environment, on_line)
+        with display(functools.partial(status.status, Repo(repository, repository / ".git"), board)) as on_line:
+            summary, signals = _start(repository, environment, on_line)
     shown = findings.borne_out(events.read(board, board.journal())) if summary else []
     whole = summary and summary["exit_code"] == 0 and shown == findings.FINDINGS
     return {

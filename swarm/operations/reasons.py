@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from swarm.state import claims, requests
 from swarm.state.fold import State
+from swarm.state.lifecycle import was_undone
 from swarm.state.records import USER, Task
 from swarm.state.schedule import rival
 from swarm.text import first_line, listing
 
 Why = tuple[str | None, str | None]  # the reason, and the command
 START, MERGE, RETRY = "swarm start", "swarm merge", "swarm task retry"
-NOT_BEGUN = "not begun"
+NOT_BEGUN, QUEUED = "not begun", "in the merge queue"
 
 
 class Reasons:
@@ -28,7 +29,7 @@ class Reasons:
             return task.reason, retry_with_note(task)
         if task.state == "submitted":
             if self._merging:
-                return task.reason or "in the merge queue", None
+                return task.reason or QUEUED, None
             return task.reason or "waits to be merged", f"{MERGE} {task.number}"
         if task.state in ("pending", "in_progress") and (plan := self._plans.get(task.id)):
             return f"its plan {plan.id} waits for the {plan.to}", "swarm requests" if plan.to == USER else None
@@ -41,7 +42,7 @@ class Reasons:
         if end := self._dead_ends.get(task.id):
             between = [name for name in task.after if self._dead_ends.get(name) is end]
             via = "" if end.id in task.after else f"{between[0]}, which waits for "
-            fate = "failed" if end.state == "failed" else "was cancelled"
+            fate = "failed" if end.state == "failed" else "was undone" if was_undone(end) else "was cancelled"
             return f"waits for {via}{end.id}, which {fate}", f"{RETRY} {end.number}"
         if earlier := [name for name in task.after if tasks[name].state != "completed"]:
             return f"waits for {listing(earlier, 5)}", start

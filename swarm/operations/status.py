@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from swarm.operations.reasons import Reasons
 from swarm.operations.views import RequestView, RunView, Status, TaskDetail, TaskView, TeammateView
-from swarm.state import mail, pulse, requests
+from swarm.state import goals, mail, pulse, requests
 from swarm.state.board import Board, find_task
 from swarm.state.fold import State
 from swarm.state.folders import Folder
 from swarm.state.pulse import Pulse
-from swarm.state.records import LEAD, USER, Member, Request, Run, Task
+from swarm.state.records import LEAD, OPEN, USER, Member, Request, Run, Task
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
@@ -77,6 +77,7 @@ def _task(board: Board, task: Task, reasons: Reasons, running: bool) -> TaskView
         "state": "pending" if orphaned else task.state,
         "reason": reason,
         "next": command,
+        "held": task.held and task.state in OPEN and task.reason != goals.REPLANNING,
         "owner": task.owner if task.state == "in_progress" and running else None,
         "after": list(task.after),
         "branch": task.branch,

@@ -1,5 +1,6 @@
 """Reverts a landed task by a new commit, which must pass the check like any other."""
 
+import time
 import uuid
 
 from filelock import FileLock
@@ -11,99 +12,146 @@ from swarm.landing.checker import Checker, Command
 from swarm.landing.outcome import Outcome
 from swarm.operations import preflight
 from swarm.project import Project
+from swarm.state import lifecycle
 from swarm.state.board import Board
 from swarm.state.records import Task
 from swarm.stopping import Stop
 from swarm.text import listing, one_line
 from swarm.workspace.repo import Repo
-from swarm.workspace.target import Target, uncommitted
+from swarm.workspace.target import Obstacle, Target, uncommitted
 
-TRIES = 5  # a run may be landing other work meanwhile
+TRIES = 8  # a run may be landing other work meanwhile
+PAUSE_SECONDS = 0.25
 
 
 def undo(repo: Repo, board: Board, settings: Settings, name: str) -> str:
     """Gives the revert's commit."""
+    task_id = board.task(name).id
     project = Project(repo, board, settings, confined=preflight.confinement(settings)[0])
-    board.task(name)
     with FileLock(board.folder / "undo.lock"):
         lander.recover(project)
-        task = board.task(name)
+        return Undo(project, board.task(task_id)).run()
+
+
+class Undo:
+    def __init__(self, project: Project, task: Task) -> None:
         if task.state != "completed" or not task.commit or not task.target:
-            raise SwarmError(
-                f"{task.id} has not landed, so there is nothing to undo.", "`swarm task cancel` drops a task."
-            )
-        checker = Checker(project, f"undo-{uuid.uuid4().hex[:8]}", for_queue=True)
+            raise _nothing_to_undo(task)
+        self._project, self._repo, self._task = project, project.repo, task
+        self._merge, self._branch = task.commit, task.target
+        self._checker = Checker(project, f"undo-{uuid.uuid4().hex[:8]}", for_queue=True)
+
+    def run(self) -> str:
         for _ in range(TRIES):
-            if commit := _try(project, checker, task):
-                return commit
-    raise Unfinished(f"{task.target} kept moving, so {task.id} was not undone.", "Try again when it is quieter.")
+            target = Target(self._repo, self._branch)
+            tip = self._require_merge_on(target)
+            revert = self._revert(tip)
+            obstacle = self._in_the_way(target, tip, revert)
+            if obstacle is None:
+                self._require_check(tip, revert)
+                obstacle = self._land(tip, revert)
+            if obstacle is None:
+                return revert
+            if not obstacle.brief and self._repo.tip(self._branch) == tip:
+                break
+            time.sleep(PAUSE_SECONDS)
+        assert obstacle
+        raise Unfinished(f"{self._task.id} was not undone: {obstacle.reason}.", "Nothing was changed. Try again later.")
 
-
-def _try(project: Project, checker: Checker, task: Task) -> str | None:
-    assert task.commit and task.target
-    repo, target, stop = project.repo, Target(project.repo, task.target), Stop()
-    if not target.tip or not repo.resolve(task.commit) or not repo.is_ancestor(task.commit, target.tip):
-        raise Unfinished(f"The merge of {task.id} is no longer on {task.target}.", "Revert it by hand, if it is there.")
-    opposite = repo.commit(repo.tree(f"{task.commit}^1"), [task.commit], "The opposite")
-    merged = repo.merge(target.tip, opposite)
-    if merged.conflicts:
+    def _require_merge_on(self, target: Target) -> str:
+        """Gives the target's tip."""
+        if target.tip and self._repo.resolve(self._merge) and self._repo.is_ancestor(self._merge, target.tip):
+            return target.tip
         raise Unfinished(
-            f"Undoing {task.id} conflicts with later changes to {listing(merged.conflicts)}. Nothing was changed.",
-            f"Undo the later tasks first, or resolve it by hand: `git revert -m 1 {task.commit[:12]}`.",
+            f"The merge of {self._task.id} is no longer on {self._branch}.",
+            "If a rebase or an amend kept its changes, revert them by hand.",
         )
-    message = f"Undo {task.id}: {one_line(task.title)}\n\nThis reverts commit {task.commit}.\n\nSwarm-Undo: {task.id}"
-    commit = repo.commit_to_land(merged.tree, [target.tip], f"{message}\nSwarm-Board: {project.board.id}", stop)
-    dirty = target.in_the_way(repo.changes(target.tip, commit))
-    if not (obstacle := uncommitted(dirty) if dirty else target.obstacle()):
-        _require_check(project, checker, task, target.tip, commit)
-        # Its work, put back on top of the revert, is where a retry would begin.
-        again = repo.commit(repo.tree(target.tip), [commit], f"The work of {task.id}")
-        fields = {
-            "state": "cancelled",
-            "reason": f"undone by {commit[:8]}",
-            "commit": None,
-            "base": commit,
-            "head": again,
-        }
-        obstacle = lander.land(project, task.target, target.tip, commit, [(task, fields)])
-        if obstacle is None:
-            _keep_on_branch(repo, task, again)
-            return commit
-    if obstacle.brief and repo.tip(task.target) != target.tip:
-        return None
-    raise Unfinished(f"{task.id} was not undone: {obstacle.reason}.")
 
+    def _revert(self, tip: str) -> str:
+        """A commit on `tip` that takes the task's changes out."""
+        repo, task = self._repo, self._task
+        opposite = repo.commit(repo.tree(f"{self._merge}^1"), [self._merge], "The opposite")
+        merged = repo.merge(tip, opposite)
+        if merged.conflicts:
+            raise Unfinished(
+                f"Undoing {task.id} conflicts with later changes to {listing(merged.conflicts)}. Nothing was changed.",
+                f"Undo the later tasks first, or resolve it by hand: `git revert -m 1 {self._merge[:12]}`.",
+            )
+        if merged.tree == repo.tree(tip):
+            raise Unfinished(f"The changes of {task.id} are gone from {self._branch} already.", "Nothing was changed.")
+        message = (
+            f"Undo {task.id}: {one_line(task.title)}\n\nThis reverts commit {self._merge}.\n\n"
+            f"Swarm-Undo: {task.id}\nSwarm-Board: {self._project.board.id}"
+        )
+        return repo.commit_to_land(merged.tree, [tip], message, Stop())
 
-def _require_check(project: Project, checker: Checker, task: Task, tip: str, commit: str) -> None:
-    repo = project.repo
-    text = project.settings.check or project.board.run.check or detect.check_command(repo, tip)
-    if text is None:
-        return
-    command, worktree = Command(text), project.pool.worktree("spare")
+    def _in_the_way(self, target: Target, tip: str, revert: str) -> Obstacle | None:
+        if obstacle := target.obstacle():
+            return obstacle
+        edited = target.in_the_way(self._repo.changes(tip, revert))
+        return uncommitted(edited) if edited else None
 
-    def outcomes(of: str, times: int = 1) -> list[Outcome]:
-        while len(checker.runs(repo.tree(of), command)) < times:
-            worktree.unlock()
-            checker.check_commit(worktree, of, repo.tree(of), [command], Stop())
-        return checker.runs(repo.tree(of), command)
-
-    baseline = ratchet.best(outcomes(tip))
-    if baseline.tests:  # the tests that the task added may go, and those that it mended may fail again
-        before, after = (ratchet.best(outcomes(f"{task.commit}{parent}")).tests or {} for parent in ("^1", ""))
-        theirs = {name for name, status in after.items() if before.get(name) != status}
-        tests = {name: before.get(name) if name in theirs else status for name, status in baseline.tests.items()}
-        baseline = baseline._replace(tests={name: status for name, status in tests.items() if status})
-    for times in range(1, ratchet.RUNS_BEFORE_BLAME + 1):
-        runs = outcomes(commit, times)
-        verdict = ratchet.judge(baseline, runs, may_drop=not baseline.tests)
-        if verdict.ok:
+    def _require_check(self, tip: str, revert: str) -> None:
+        project = self._project
+        check = project.settings.check or project.board.run.check or detect.check_command(self._repo, tip)
+        if check is None:
             return
-    raise Unfinished(
-        f"Without {task.id}, {command} fails: {verdict.problem}. Nothing was changed.\n\n{verdict.output}",
-        "Undo the tasks that build on it first.",
-    )
+        command = Command(check)
+        if self._is_harmless(command, tip, revert):
+            return
+        baseline = self._baseline_without_task(command, tip)
+        for times in range(1, ratchet.RUNS_BEFORE_BLAME + 1):
+            verdict = ratchet.judge(baseline, self._runs(command, revert, times), may_drop=not baseline.tests)
+            if verdict.ok:
+                return
+        raise Unfinished(
+            f"Without {self._task.id}, {command} fails: {verdict.problem}. Nothing was changed.\n\n{verdict.output}",
+            "Undo the tasks that build on it first.",
+        )
+
+    def _is_harmless(self, command: Command, tip: str, revert: str) -> bool:
+        """If it passes as any task must, no older commit needs to be checked."""
+        return ratchet.judge(self._outcome(command, tip), self._runs(command, revert)).ok
+
+    def _baseline_without_task(self, command: Command, tip: str) -> Outcome:
+        """The target's results, but with each test that the task added, mended or dropped as it was before."""
+        now = self._outcome(command, tip)
+        if now.tests is None:
+            return now
+        before = self._outcome(command, f"{self._merge}^1").tests or {}
+        after = self._outcome(command, self._merge).tests or {}
+        touched = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+        tests = {name: status for name, status in now.tests.items() if name not in touched}
+        return now._replace(tests=tests | {name: before[name] for name in touched & before.keys()})
+
+    def _outcome(self, command: Command, commit: str) -> Outcome:
+        return ratchet.best(self._runs(command, commit))
+
+    def _runs(self, command: Command, commit: str, times: int = 1) -> list[Outcome]:
+        """At least so many runs on that commit's tree. What the queue has seen counts."""
+        tree, worktree = self._repo.tree(commit), self._project.pool.worktree("spare")
+        while len(runs := self._checker.runs(tree, command)) < times:
+            worktree.unlock()  # an undo that was killed may have left git's locks
+            self._checker.check_commit(worktree, commit, tree, [command], Stop())
+        return runs
+
+    def _land(self, tip: str, revert: str) -> Obstacle | None:
+        repo, task = self._repo, self._task
+        # Its work, put back on top of the revert, is where a retry begins.
+        work = repo.commit(repo.tree(tip), [revert], f"The work of {task.id}")
+        undone = {"state": "cancelled", "reason": f"{lifecycle.UNDONE} {revert[:8]}", "base": revert, "head": work}
+        forgotten = {"commit": None, "unchecked": False}
+        obstacle = lander.land(self._project, self._branch, tip, revert, [(task, undone | forgotten)])
+        if obstacle is None and task.branch:
+            branch_tip, checkout = repo.checkout_of(task.branch)
+            if checkout is None and branch_tip in (task.head, None):  # else the user has made it their own
+                repo.set_branch(task.branch, work, why="swarm: undo")
+        return obstacle
 
 
-def _keep_on_branch(repo: Repo, task: Task, head: str) -> None:
-    if task.branch and repo.checkout_of(task.branch) in ((task.head, None), (None, None)):
-        repo.set_branch(task.branch, head, why="swarm: undo")
+def _nothing_to_undo(task: Task) -> SwarmError:
+    if lifecycle.was_undone(task):
+        return SwarmError(f"{task.id} was {task.reason} already.", f"`swarm task retry {task.number}` reopens it.")
+    if task.state == "completed":
+        return SwarmError(f"{task.id} completed without a commit, so there is nothing to undo.")
+    return SwarmError(f"{task.id} has not landed, so there is nothing to undo.", "`swarm task cancel` drops a task.")

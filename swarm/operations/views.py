@@ -11,6 +11,7 @@ class TaskView(TypedDict):
     state: TaskState
     reason: str | None  # why it is not finished
     next: str | None  # what to type about that
+    held: bool  # something that only the user can move is in its way
     owner: str | None
     after: list[str]
     branch: str | None

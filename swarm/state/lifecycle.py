@@ -4,10 +4,13 @@ from swarm.errors import SwarmError
 from swarm.state import mail, requests
 from swarm.state.board import Board, Change, find_task
 from swarm.state.drafts import MAX_GENERATION, require_unfinished
+from swarm.state.fold import State
 from swarm.state.records import LEAD, SWARM, USER, Task
-from swarm.text import count, one_line, require, spoken
+from swarm.text import count, listing, one_line, require
 
 MAX_REASON = 500
+UNDONE = "undone by"
+REOPENED = "The user has reopened this task, which was {before}. Your work so far is in the worktree."
 
 
 def lose_attempt(change: Change, task: Task, event: str, reason: str, max_attempts: int) -> None:
@@ -31,11 +34,7 @@ def cancel(board: Board, name: str) -> Task:
     with board.change() as change:
         task = find_task(change.state, name)
         require_unfinished(task)
-        if any(outcome["id"] == task.id for each in change.state.landings.values() for outcome in each.outcomes):
-            raise SwarmError(
-                f"{task.id} has passed the check and is landing.",
-                f"Once it has (`swarm start` finishes what a kill cut short), `swarm undo {task.number}` reverts it.",
-            )
+        _require_not_landing(change.state, task)
         if task.state != "cancelled":
             # The owner stays until it has saved the work and let go.
             change.put("cancelled", "tasks", task.id, state="cancelled", held=False, reason="cancelled by the user")
@@ -49,14 +48,42 @@ def retry(board: Board, name: str, note: str = "") -> Task:
     require("note", note, mail.MAX_TEXT, empty=True)
     with board.change() as change:
         task = find_task(change.state, name)
-        if task.state in ("in_progress", "completed"):
-            cure = f'`swarm send {task.id} "…"` tells its teammate something.' if task.owner else "Add a new task."
-            raise SwarmError(f"{task.id} is {spoken(task.state)}, so there is nothing to retry.", cure)
-        if task.state == "submitted" and change.state.landings:
-            raise SwarmError(f"{task.id} may be landing right now.", "Try again in a moment.")
+        _require_retriable(change.state, task)
         renewed = {"calls": 0, "attempts": 0, "budget_used": 0.0}
         change.put("retried", "tasks", task.id, state="pending", held=False, reason=None, **renewed)
         mail.withdraw(change, task.id)
+        if task.claim and task.state != "pending":  # its conversation does not say why it goes on
+            before = f"{task.state} ({task.reason})" if task.reason else task.state
+            mail.post(change, SWARM, task.id, REOPENED.format(before=before), about=task.id)
         if note.strip():
             mail.post(change, USER, task.id, note)
     return board.task(task.id)
+
+
+def was_undone(task: Task) -> bool:
+    return task.state == "cancelled" and (task.reason or "").startswith(UNDONE)
+
+
+def _require_retriable(state: State, task: Task) -> None:
+    require_unfinished(task)
+    _require_not_landing(state, task)
+    if task.state == "in_progress":
+        raise SwarmError(
+            f"{task.id} is in progress, so there is nothing to retry.",
+            f'`swarm send {task.id} "…"` tells its teammate something. If the run was killed, `swarm start` goes on.',
+        )
+    heirs = [each for each in state.tasks.values() if each.replaces == task.id]
+    heirs += [each for each in state.tasks.values() if each.replaces in {heir.id for heir in heirs}]
+    if live := [each.id for each in heirs if each.state not in ("failed", "cancelled")]:
+        raise SwarmError(
+            f"{task.id} was replaced by {listing(live)}, so a retry would do the work twice.",
+            "Cancel or undo what replaced it first, or add a new task.",
+        )
+
+
+def _require_not_landing(state: State, task: Task) -> None:
+    if any(outcome["id"] == task.id for landing in state.landings.values() for outcome in landing.outcomes):
+        raise SwarmError(
+            f"{task.id} has passed the check and is landing.",
+            f"Once it has (`swarm start` finishes what a kill cut short), `swarm undo {task.number}` reverts it.",
+        )

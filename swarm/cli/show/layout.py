@@ -1,6 +1,7 @@
 """The pieces that all answers are laid out with."""
 
 import textwrap
+import time
 
 MOST_COMMANDS = 6
 
@@ -19,6 +20,10 @@ def what_next(commands: list[str]) -> list[str]:
     if len(commands) > MOST_COMMANDS:  # the last is the one that sets things going again
         commands = [*commands[: MOST_COMMANDS - 1], commands[-1]]
     return titled("Next:", commands)
+
+
+def clock(at: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(at))
 
 
 def duration(seconds: float) -> str:

@@ -1,9 +1,8 @@
 """A run's progress, how it ended, and the cleaning up after it."""
 
-import time
 from typing import TYPE_CHECKING
 
-from swarm.cli.show.layout import duration, paragraphs, size, titled, what_next
+from swarm.cli.show.layout import clock, duration, paragraphs, size, titled, what_next
 from swarm.cli.show.tasks import rows
 from swarm.operations.views import Event, Summary, TaskDetail
 from swarm.text import count, dollars, listing
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def event(happened: Event) -> str:
-    return f"{time.strftime('%H:%M:%S', time.localtime(happened['at']))}  {happened['text']}"
+    return f"{clock(happened['at'])}  {happened['text']}"
 
 
 def summary(found: Summary) -> str:

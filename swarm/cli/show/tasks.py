@@ -1,29 +1,28 @@
-"""Tasks: in a list, in full, and their conversations."""
+"""Tasks: in a list, and in full."""
 
 import textwrap
 from collections.abc import Sequence
 
 from swarm.cli.show.layout import paragraphs, titled
 from swarm.operations.reasons import NOT_BEGUN
-from swarm.operations.views import LogEntry, TaskDetail, TaskView
+from swarm.operations.views import TaskDetail, TaskView
 from swarm.text import count, dollars, one_line, spoken
 
 EMPTY = 'There are no tasks. Try `swarm start "a goal"`, or `swarm task add "a title"`.'
 MOST_SHOWN = 40
 URGENCY = ("failed", "in_progress", "submitted", "pending", "completed", "cancelled")
-SPEAKERS = {"user": "swarm", "assistant": "model", "thinking": "thinks", "call": "calls", "restart": "…"}
 
 
 def task_list(views: Sequence[TaskView]) -> str:
-    return "\n".join(map(_row, views)) or EMPTY
+    return "\n".join(map(row, views)) or EMPTY
 
 
 def rows(views: Sequence[TaskView]) -> list[str]:
     """On a big board, those that need the user come first, and the rest is counted."""
     if len(views) <= MOST_SHOWN:
-        return [_row(view) for view in views]
+        return [row(view) for view in views]
     first = sorted(views, key=lambda view: URGENCY.index(view["state"]))[:MOST_SHOWN]
-    return [*map(_row, first), f"… and {len(views) - MOST_SHOWN:,} more: `swarm task list` shows all."]
+    return [*map(row, first), f"… and {len(views) - MOST_SHOWN:,} more: `swarm task list` shows all."]
 
 
 def task(detail: TaskDetail) -> str:
@@ -39,20 +38,13 @@ def task(detail: TaskDetail) -> str:
     )
 
 
-def log_entry(entry: LogEntry) -> str:
-    subagent = f"[{entry['conversation']}] " if entry["conversation"].startswith("S-") else ""
-    label = f"{subagent}{SPEAKERS.get(entry['kind'], entry['kind']):<7}"
-    first, newline, rest = entry["text"].strip("\n").partition("\n")
-    return label + first + newline + textwrap.indent(rest, " " * len(label))
-
-
-def _row(view: TaskView) -> str:
-    row = f"{view['id']}  {spoken(view['state']):<11}  {one_line(view['title'], 100)}"
+def row(view: TaskView) -> str:
+    text = f"{view['id']}  {spoken(view['state']):<11}  {one_line(view['title'], 100)}"
     if asides := _asides(view):
-        row += f"  ({', '.join(asides)})"
+        text += f"  ({', '.join(asides)})"
     if view["reason"] and view["reason"] != NOT_BEGUN:
-        row += "\n" + textwrap.indent(view["reason"], " " * (len(view["id"]) + 2))
-    return row
+        text += "\n" + textwrap.indent(view["reason"], " " * (len(view["id"]) + 2))
+    return text
 
 
 def _asides(view: TaskView) -> list[str]:

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 
 from swarm.cli.show import tasks
-from swarm.cli.show.layout import duration, paragraphs, what_next
+from swarm.cli.show.layout import clock, duration, paragraphs, what_next
 from swarm.operations.reasons import START, in_order
 from swarm.operations.views import RequestView, Status, TeammateView
 from swarm.text import dollars, one_line, spoken
@@ -22,10 +22,15 @@ def status(found: Status) -> str:
         [_headline(found), *_run_news(found), *(f"Not yet planned: {one_line(goal)}" for goal in found["unplanned"])],
         [tasks.EMPTY] if is_empty else tasks.rows(found["tasks"]),
         [_teammate(each) for each in (found["lead"], *found["teammates"]) if each],
-        [f"Message from {each['from']}: {one_line(each['text'], 1000)}" for each in found["messages"][-MOST_MESSAGES:]],
-        [f"{each['id']} waits for you: the plan for {each['task']}." for each in _for_user(found["requests"])],
+        _for_you(found),
         what_next(in_order(commands, running=found["running"])),
     )
+
+
+def changes(before: Status, now: Status) -> str:
+    """What is new, in plain lines."""
+    old, stamp = set(_facts(before)), clock(time.time())
+    return "\n".join(textwrap.indent(fact, f"{stamp}  ") for fact in _facts(now) if fact not in old)
 
 
 def request(view: RequestView, *, in_full: bool) -> str:
@@ -48,12 +53,29 @@ def requests(views: list[RequestView]) -> str:
     return paragraphs(lines or ["There are no requests."], what_next(commands))
 
 
+def _facts(found: Status) -> list[str]:
+    """The status, less all that changes by the clock alone."""
+    team = [_at_work(each) for each in (found["lead"], *found["teammates"]) if each]
+    state = "Running" if found["running"] else "Not running"
+    return [*map(tasks.row, found["tasks"]), *team, *_for_you(found), *_run_news(found), f"{state} · {_totals(found)}"]
+
+
+def _for_you(found: Status) -> list[str]:
+    messages = found["messages"][-MOST_MESSAGES:]
+    return [
+        *(f"Message from {each['from']}: {one_line(each['text'], 1000)}" for each in messages),
+        *(f"{each['id']} waits for you: the plan for {each['task']}." for each in _for_user(found["requests"])),
+    ]
+
+
 def _headline(found: Status) -> str:
-    run, parts = found["run"], ["Not running"]
-    if run and found["running"]:
-        parts = [f"Running (pid {run['pid']}, {duration(time.time() - run['started'])})"]
-    if found["target"]:
-        parts.append(f"target {found['target']}")
+    if (run := found["run"]) and found["running"]:
+        return f"Running (pid {run['pid']}, {duration(time.time() - run['started'])}) · {_totals(found)}"
+    return f"Not running · {_totals(found)}"
+
+
+def _totals(found: Status) -> str:
+    parts = [f"target {found['target']}"] if found["target"] else []
     if states := Counter(spoken(task["state"]) for task in found["tasks"]):
         parts.append(", ".join(f"{number:,} {state}" for state, number in states.items()))
     return " · ".join([*parts, f"cost {dollars(found['cost_usd'])}"])
@@ -72,9 +94,12 @@ def _run_news(found: Status) -> list[str]:
     return news
 
 
+def _at_work(view: TeammateView) -> str:
+    return f"{view['name']:<10}  {view['task'] or '':<8}  {view['doing']} {one_line(view['detail'])}".rstrip()
+
+
 def _teammate(view: TeammateView) -> str:
-    doing = f"{view['doing']} {view['detail']}".strip()
-    line = f"{view['name']:<10}  {view['task'] or '':<8}  {doing}, for {duration(time.time() - view['since'])}"
+    line = f"{_at_work(view)}, for {duration(time.time() - view['since'])}"
     return f"{line}  SILENT: `swarm stop {view['name']}` replaces it" if view["silent"] else line
 
 
