@@ -4,13 +4,14 @@ import functools
 import shlex
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 from swarm.cli.common import Json, example, say, say_json
-from swarm.cli.output import progress
+from swarm.cli.output import can_redraw, progress
 from swarm.text import dollars
 
 if TYPE_CHECKING:
@@ -18,10 +19,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+REPLY_SECONDS = 0.7  # on a terminal, so that the eye can follow
+FOOTER = "The model is scripted: nothing is spent. Ctrl-C stops."
+
 OPENING = """\
 This is the real swarm, at work on a throwaway copy of a small project.
-The model is SCRIPTED: its replies are fixed and come from this machine, so no key is used and nothing is spent.
-The demo shows what swarm does with a model's work, and nothing of a model's skill.
+The model is SCRIPTED: its replies are fixed and come from this machine, so no
+key is used and nothing is spent. The demo shows what swarm does with a model's
+work, and nothing of a model's skill.
 
 $ swarm {arguments}"""
 
@@ -55,9 +60,8 @@ def demo(json: Json = False) -> None:
     from swarm.demo import tour  # here, so that the other commands start quickly
 
     say(OPENING.format(arguments=shlex.join(tour.ARGUMENTS)), error=json)
-    result = tour.run(
-        functools.partial(progress, json=json, footer="The model is scripted: nothing is spent. Ctrl-C stops.")
-    )
+    display = functools.partial(progress, json=json, footer=FOOTER)
+    result = tour.run(display, reply_seconds=REPLY_SECONDS if can_redraw() and not json else 0)
     say_json(result) if json else say(_ending(result))
     raise typer.Exit(result["exit_code"])
 
@@ -70,7 +74,7 @@ def _ending(result: "Tour") -> str:
     }
     if result["exit_code"] or not (summary := result["summary"]):
         return CUT_SHORT.format(**words)
-    shown = "\n".join(f"  {name}\n    {text}" for name, text in result["shown"].items())
+    shown = "\n".join(f"  {name}\n{textwrap.indent(textwrap.fill(text, 76), '    ')}" for name, text in result["shown"].items())
     return ENDING.format(shown=shown, tasks=len(summary["tasks"]), cost=dollars(summary["cost_usd"]), **words)
 
 

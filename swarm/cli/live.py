@@ -3,6 +3,7 @@
 import contextlib
 import os
 import queue
+import textwrap
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from swarm.text import printable
 REDRAW_SECONDS = 0.25
 CPU_SHARE = 0.03  # a big board is redrawn less often, so that looking never slows the work
 SLOWEST_SECONDS = 3
+NEWS = {"landed|completed": "green", "is not accepted yet|goes back|waits|Warning": "yellow", "failed": "red"}
 
 
 class View:
@@ -47,7 +49,17 @@ class View:
         self._live.update(picture, refresh=not lines and picture != self._shown)
         self._shown = picture
         if lines:
-            self._console.print(Text(printable("\n".join(lines))), soft_wrap=True)
+            self._console.print(scrolled(lines, width), soft_wrap=True)
+
+
+def scrolled(lines: list[str], width: int) -> Text:
+    """Wrapped between words, clear of the time that begins each."""
+    wrapper = textwrap.TextWrapper(width, subsequent_indent=" " * 10, break_long_words=False, break_on_hyphens=False)
+    text = Text("\n".join(map(wrapper.fill, printable("\n".join(lines)).split("\n"))))
+    text.highlight_regex(r"(?m)^\d\d:\d\d:\d\d", "dim")
+    for news, style in NEWS.items():
+        text.highlight_regex(rf"(?<=:\d\d  )(TASK-\d+ )?({news})", style)
+    return text
 
 
 def watch(look: Callable[[], Status]) -> None:

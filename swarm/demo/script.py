@@ -159,7 +159,8 @@ CUES: dict[tuple[str, int], tuple[str, Callable[[Task], bool]]] = {
 }
 
 
-def answer(board: Board, request: Json) -> Answer:
+def answer(board: Board, seconds: float, request: Json) -> Answer:
+    time.sleep(seconds)
     turn = sum(message["role"] == "assistant" for message in request["messages"])
     if any(tool["name"] == "create_task" for tool in request["tools"]):
         return LEAD_REPLIES[turn] if turn < len(LEAD_REPLIES) else say("I have nothing to add.")

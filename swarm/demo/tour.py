@@ -41,13 +41,13 @@ class Tour(TypedDict):
     summary: Summary | None  # None if the run could not begin
 
 
-def run(display: Display) -> Tour:
+def run(display: Display, *, reply_seconds: float = 0) -> Tour:
     preflight.require_git()
     sample = _sample()
     folder = Path(tempfile.mkdtemp(prefix="swarm-demo-")).resolve()
     repository = folder / "ledger"
     board = Board(repository / ".git" / "swarm")
-    with ScriptedModel(functools.partial(script.answer, board)) as model:
+    with ScriptedModel(functools.partial(script.answer, board, reply_seconds)) as model:
         environment = _environment(folder / "home", model.url)
         _make_repository(sample, repository, environment)
         with display(functools.partial(status.status, Repo(repository, repository / ".git"), board)) as on_line:

@@ -29,7 +29,7 @@ def test_the_demo_shows_all_four_things_and_its_commands_work(newcomer):
     output = newcomer.swarm("demo")
 
     assert "SCRIPTED" in output and "is not real" in output and "No sandbox" in output
-    assert all(finding.text in output for finding in findings.FINDINGS)
+    assert all(finding.text in " ".join(output.split()) for finding in findings.FINDINGS)
     assert not newcomer.model.calls
     assert [path.name for path in newcomer.home.iterdir()] == [".gitconfig"]
 

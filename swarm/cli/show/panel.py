@@ -71,7 +71,8 @@ def _head(found: Status) -> list[Text]:
     run = found["run"]
     states: Counter[str] = Counter(task["state"] for task in found["tasks"])
     total = sum(states[state] for state in BAR)
-    progress = _bar(states, total) + Text(f"  {states['completed']:,} of {total:,} done", "bold")
+    score = f"{states['completed']:,} of {total:,} done" if total else "no tasks"
+    progress = _bar(states, total) + Text(f"  {score}", "bold")
     for state in ("failed", "cancelled"):
         if states[state]:
             progress.append(f" · {states[state]:,} {state}", BAR.get(state, "dim"))
