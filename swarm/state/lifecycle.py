@@ -10,7 +10,7 @@ from swarm.text import count, listing, one_line, require
 
 MAX_REASON = 500
 UNDONE = "undone by"
-REOPENED = "The user has reopened this task, which was {before}. Your work so far is in the worktree."
+REOPENED = "The user has reopened this task, with your work so far. How it stood: {before}"
 
 
 def lose_attempt(change: Change, task: Task, event: str, reason: str, max_attempts: int) -> None:
@@ -52,8 +52,8 @@ def retry(board: Board, name: str, note: str = "") -> Task:
         renewed = {"calls": 0, "attempts": 0, "budget_used": 0.0}
         change.put("retried", "tasks", task.id, state="pending", held=False, reason=None, **renewed)
         mail.withdraw(change, task.id)
-        if task.claim and task.state != "pending":  # its conversation does not say why it goes on
-            before = f"{task.state} ({task.reason})" if task.reason else task.state
+        if task.claim and task.state != "pending":  # until this is read, no call that was cut short is repeated
+            before = f"failed: {task.reason}" if task.state == "failed" else task.reason or task.state
             mail.post(change, SWARM, task.id, REOPENED.format(before=before), about=task.id)
         if note.strip():
             mail.post(change, USER, task.id, note)
