@@ -21,7 +21,7 @@ BAR_WIDTH = 20
 BAR = {"completed": "green", "submitted": "magenta", "in_progress": "cyan", "failed": "red", "pending": "dim"}
 DOING = {pulse.MODEL: "blue", pulse.TOOL: "cyan", pulse.CHECK: "magenta", pulse.WAITING: "yellow", pulse.IDLE: "dim"}
 NARROW_CELL, WIDE_CELL = 15, 32  # of a teammate, where they stand side by side
-MOST_NEEDS_FIRST = 3  # so many lines of "Needs you" come before even the team
+MOST_NEEDS_FIRST = 2  # so many lines of "Needs you" come before even the team
 MOST_ASIDE = 3  # lines for what is next, and for what is done
 INDENT = "  "
 
