@@ -62,7 +62,7 @@ def interest(found):
 
 def svg(screen):
     console = Console(file=io.StringIO(), record=True, width=WIDTH)
-    console.print(screen)
+    console.print(screen, end="\n\n")
     colours = [tuple(bytes.fromhex(colour)) for colour in COLOURS]
     without_web_fonts = re.sub(r"@font-face {{.*?}}|<!--.*?-->", "", CONSOLE_SVG_FORMAT, flags=re.DOTALL)
     picture = console.export_svg(

@@ -43,16 +43,22 @@ def panel(found: Status, width: int, height: int, footer: str) -> Text:
 
     first = [(needs, MOST_NEEDS_FIRST), (queue, 1), (team, room)]
     shown = _share(room, [*first, (needs, room), (queue, room), (done, MOST_ASIDE), (coming, MOST_ASIDE)])
-    lines = [*head]
-    for section in (needs, team, queue, coming, done):
-        if number := shown[section.title]:
-            more = f"  and {section.total - number:,} more" if section.total > number else ""
-            lines.append(Text.assemble((section.title, f"bold {section.style}"), (more, "dim")))
-            lines += [Text(INDENT) + row for row in section.rows[:number]]
-    lines = [*lines, Text(footer, "dim")][: max(1, height)]
+    blocks = [_block(each, shown[each.title]) for each in (needs, team, queue, coming, done) if shown[each.title]]
+    blocks.append([Text(footer, "dim")])
+    is_roomy = len(head) + sum(len(block) + 1 for block in blocks) <= height
+    lines = head
+    for block in blocks:
+        lines += [Text(), *block] if is_roomy else block
+    del lines[max(1, height) :]
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return Text("\n", no_wrap=True).join(lines)
+
+
+def _block(section: Section, rows: int) -> list[Text]:
+    part = f"  {rows} of {section.total:,}" if rows < section.total else ""
+    heading = Text.assemble((section.title, f"bold {section.style}"), (part, "dim"))
+    return [heading, *(Text(INDENT) + row for row in section.rows[:rows])]
 
 
 def _share(room: int, turns: list[tuple[Section, int]]) -> Counter[str]:
@@ -107,7 +113,7 @@ def _bar(states: Counter[str], total: int) -> Text:
 def _needs(found: Status, most: int) -> Section:
     """Each with what to type first, since the end of a line may be cut."""
     needs = [
-        (f"swarm approve {each['id']}", f"the plan for {each['task']}; `swarm requests` shows it")
+        ("swarm requests", f"{each['id']}, the plan for {each['task']}: approve or reject it")
         for each in found["requests"]
         if each["state"] == "pending" and each["to"] == "user"
     ]

@@ -46,7 +46,7 @@ def test_it_fits_any_terminal_and_holds_no_control_character(teammates):
 def test_64_teammates_are_all_seen_beside_the_queue_the_spend_and_what_waits_for_the_user():
     shown = panel(crowded(64), 80, 23, "Footer").plain
     assert all(f"{n:>2} #{n:<3} bash" in shown for n in range(1, 65))
-    for words in ("$1.50 of $20.00", "10 failed", "swarm approve REQ-001", "swarm task retry 300", "Merge queue"):
+    for words in ("$1.50 of $20.00", "10 failed", "REQ-001", "swarm task retry 300", "Merge queue"):
         assert words in shown
 
 
@@ -56,7 +56,7 @@ def test_a_failed_task_speaks_for_those_that_wait_on_it_and_a_held_one_for_itsel
         task(2, "failed", reason="gave up", next='swarm task retry 2 --note "…"'),
         task(3, "submitted", reason="your edits are in the way", held=True),
     ]
-    needs = panel(status(0, tasks), 80, 23, "").plain.partition("Needs you\n")[2].partition("\nMerge queue")[0]
+    needs = panel(status(0, tasks), 80, 23, "").plain.partition("Needs you\n")[2].partition("\n\n")[0]
     assert needs.split("\n") == [
         "  TASK-003 is held: your edits are in the way",
         "  swarm task retry 2  TASK-002 failed: gave up",
