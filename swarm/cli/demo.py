@@ -74,7 +74,9 @@ def _ending(result: "Tour") -> str:
     }
     if result["exit_code"] or not (summary := result["summary"]):
         return CUT_SHORT.format(**words)
-    shown = "\n".join(f"  {name}\n{textwrap.indent(textwrap.fill(text, 76), '    ')}" for name, text in result["shown"].items())
+    shown = "\n".join(
+        f"  {name}\n{textwrap.indent(textwrap.fill(text, 76), '    ')}" for name, text in result["shown"].items()
+    )
     return ENDING.format(shown=shown, tasks=len(summary["tasks"]), cost=dollars(summary["cost_usd"]), **words)
 
 

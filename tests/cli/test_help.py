@@ -1,8 +1,11 @@
 """Help, completion and docs/reference.md, against the real commands and settings."""
 
+import json
 import re
 import shlex
 import subprocess
+import tomllib
+import typing
 
 import pytest
 import typer.main
@@ -32,7 +35,9 @@ COMMANDS = dict(walk(typer.main.get_command(build())))
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_help_has_an_example_of_its_command_with_real_flags(name, capsys):
     COMMANDS["swarm"].main([*name.split()[1:], "--help"], "swarm", standalone_mode=False)
-    examples = re.findall(rf"\b{name}\b.*", capsys.readouterr().out.partition("Example:")[2])
+    examples = re.findall(
+        rf"swarm(?: -C \S+)?{name.removeprefix('swarm')}\b.*", capsys.readouterr().out.partition("Example:")[2]
+    )
     assert examples, f'Give `{name}` an `epilog=example("{name} …")`.'
     if not hasattr(COMMANDS[name], "commands"):
         used = {word for line in examples for word in shlex.split(line.partition("|")[0]) if word.startswith("--")}
@@ -50,3 +55,58 @@ def test_bash_completes_commands_flags_and_task_ids(inside):
     command = ["bash", "-c", script, "bash", "link"]
     ran = subprocess.run(command, cwd=inside.repo, env=inside.env, capture_output=True, text=True)
     assert (ran.stdout.splitlines(), ran.stderr) == (["cancel", "--watch", "TASK-001", "", "TASK-001"], "")
+
+
+def table(heading):
+    """The rows of the first table under a heading of the reference, as lists of cells."""
+    section = (ROOT / "docs/reference.md").read_text().partition(f"\n## {heading}\n")[2]
+    rows = re.search(r"(?m)(^\|.*\n)+", section)[0].splitlines()[2:]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]
+
+
+def quoted(cell):
+    return re.findall(r"`(.+?)`", cell)
+
+
+def names(heading):
+    return {words.split()[0] for row in table(heading) for words in quoted(row[0])}
+
+
+def compare(where, written, real):
+    todo = [f"add `{name}`" for name in sorted(real - written)]
+    todo += [f"remove `{name}`" for name in sorted(written - real)]
+    assert not todo, f"In docs/reference.md, {where}: {', '.join(todo)}."
+
+
+def test_the_reference_has_every_command_with_its_flags():
+    rows = {re.match(r"[a-z ]+", quoted(row[0])[0])[0].strip(): row for row in table("Commands")}
+    compare("under Commands", set(rows), {name for name, command in COMMANDS.items() if command.params})
+    for name, row in rows.items():
+        compare(f"among the flags of `{name}`", set(quoted(row[2])), flags(COMMANDS[name]))
+    compare("under Flags", names("Flags"), set().union(*map(flags, COMMANDS.values())))
+
+
+def test_the_reference_has_every_setting_with_its_default():
+    compare("under Settings", names("Settings"), set(config.FIELDS))
+    for name, written, meaning in table("Settings"):
+        default = config.FIELDS[name.strip("`")].default
+        assert meaning, f"In docs/reference.md, say what {name} means."
+        if default in (None, {}) or name == "`max_checks`":  # worked out, so said in words
+            assert not quoted(written), f"In docs/reference.md, give the default of {name} in words."
+        else:
+            values = [tomllib.loads(f"value = {text}")["value"] for text in quoted(written)]
+            assert values == [default], f"In docs/reference.md, the default of {name} is `{json.dumps(default)}`."
+
+
+def test_the_reference_has_every_variable_of_swarms_own():
+    source = "".join(path.read_text() for path in (ROOT / "swarm").rglob("*.py"))
+    real = set(re.findall(r"\bSWARM_[A-Z_]+", source)) - {f"SWARM_{name.upper()}" for name in config.FIELDS}
+    compare("under Variables", {name for name in names("Variables") if name.startswith("SWARM_")}, real)
+
+
+def test_the_reference_has_every_field_of_the_status():
+    real = set()
+    for name, kind in typing.get_type_hints(views.Status).items():
+        parts = [each for each in typing.get_args(kind) if typing.is_typeddict(each) and name != "lead"]
+        real |= {name, *(f"{name}.{field}" for part in parts for field in part.__annotations__)}
+    compare("under Status", names("Status"), real)
