@@ -6,24 +6,30 @@ git's binary form, which is both exact and harmless.
 
 import re
 
+from swarm.workspace.git import Git
 from swarm.workspace.repo import Repo
 
 # All but tab, form feed and the two kinds of line ending; and direction overrides.
 CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 NEXT_FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
-ALL_BINARY = "core.bigFileThreshold=0"
+DIFF = ("-c", "core.quotePath=true", "diff-tree", "-r", "-p", "-M", "--binary")
 
 
 def between(repo: Repo, old: str, new: str) -> str:
     """`os.fsencode` gives its bytes."""
-    plain = _by_file(repo, old, new)
+    plain = _by_file(repo.git(*DIFF, old, new))
     if not any(CONTROL.search(part) for part in plain):
         return "".join(plain)
-    binary = _by_file(repo, old, new, "-c", ALL_BINARY)
+    binary = _by_file(_all_binary(repo, old, new))
     patch = "".join(coded if CONTROL.search(part) else part for part, coded in zip(plain, binary, strict=True))
-    return CONTROL.sub("?", patch)  # left only where .gitattributes insists on text
+    return CONTROL.sub("?", patch)  # left only where .git/info/attributes insists on text
 
 
-def _by_file(repo: Repo, old: str, new: str, *options: str) -> list[str]:
-    patch = repo.git(*options, "-c", "core.quotePath=true", "diff-tree", "-r", "-p", "-M", "--binary", old, new)
+def _all_binary(repo: Repo, old: str, new: str) -> str:
+    """Away from the checkout and its index, no .gitattributes can say that a file is text."""
+    git = Git(repo.common, "--git-dir=.", "-c", "diff.default.binary=true", "-c", "core.attributesFile=/dev/null")
+    return git(*DIFF, old, new, env={"GIT_INDEX_FILE": "swarm/no-index"})
+
+
+def _by_file(patch: str) -> list[str]:
     return NEXT_FILE.split(f"{patch}\n") if patch else []

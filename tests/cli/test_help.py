@@ -80,7 +80,7 @@ def compare(where, written, real):
 
 def test_the_reference_has_every_command_with_its_flags():
     rows = {re.match(r"[a-z ]+", quoted(row[0])[0])[0].strip(): row for row in table("Commands")}
-    compare("under Commands", set(rows), {name for name, command in COMMANDS.items() if command.params})
+    compare("under Commands", set(rows), COMMANDS.keys() - {"swarm task"})
     for name, row in rows.items():
         compare(f"among the flags of `{name}`", set(quoted(row[2])), flags(COMMANDS[name]))
     compare("under Flags", names("Flags"), set().union(*map(flags, COMMANDS.values())))

@@ -53,7 +53,7 @@ def test_watching_as_json_gives_an_object_for_each_change_and_ends_with_its_read
 
 
 def test_a_piped_diff_applies_exactly_and_neither_it_nor_a_terminals_holds_an_escape(inside, new_yard):
-    inside.commit({"crlf": b"a\r\nb\r\n", "coloured": b"plain\n"})
+    inside.commit({"crlf": b"a\r\nb\r\n", "coloured": b"plain\n", ".gitattributes": "coloured diff\n"})
     files = {
         "crlf": b"a\r\nc\r\n",
         "latin": b"caf\xe9 \x93",
