@@ -186,7 +186,10 @@ def _member_cell(member: TeammateView, width: int) -> Text:
     who = f"{name:<10} {task:<9} "
     if width < WIDE_CELL:
         number = task and f"#{int(task.removeprefix('TASK-'))}"
-        who, action = f"{name.removeprefix('worker-'):>2} {number:<4} ", action.replace("_", " ").split()[0]
+        who, action = (
+            f"{name.removeprefix('worker-'):>2} {number:<4} ",
+            action.removeprefix("the ").replace("_", " ").split()[0],
+        )
     return Text.assemble(who, _fitted(action, width - len(who) - 1, _style(member)), " ")
 
 
