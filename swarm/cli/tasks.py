@@ -7,7 +7,7 @@ import typer
 
 from swarm.api import TaskDetail
 from swarm.cli import show
-from swarm.cli.common import Json, TaskId, example, folder, opened, say, say_json
+from swarm.cli.common import Json, TaskId, example, folder, opened, say, say_json, say_who_waits
 from swarm.text import count
 
 app = typer.Typer(
@@ -126,9 +126,12 @@ def edit(
 @app.command(epilog=example("swarm task cancel 3"))
 def cancel(context: typer.Context, task: TaskId, json: Json = False) -> None:
     """Stop work on a task. Its branch is kept."""
-    detail = opened(context).cancel_task(task)
+    swarm = opened(context)
+    detail = swarm.cancel_task(task)
     kept = f" Its work stays on {detail['branch']}." if detail["branch"] else ""
     _report(detail, f"is cancelled.{kept}", json)
+    if not json:
+        say_who_waits(swarm, detail["id"])
 
 
 @app.command(epilog=example('swarm task retry 3 --note "The parser is in src/io.py"'))

@@ -14,7 +14,7 @@ from swarm.text import clip, one_line, quoted
 from swarm.tools.base import Context, Effect, Tool, ToolError
 from swarm.tools.mcp import declared, schemas
 from swarm.tools.roles import MCP_PREFIX
-from swarm.workspace import policy, processes
+from swarm.workspace import credentials, processes
 
 if TYPE_CHECKING:
     from swarm.tools.mcp.link import Link
@@ -95,9 +95,7 @@ class Servers:
                 return links[-1]
             if len(links) >= MAX_STARTS:
                 raise ToolError(f"The MCP server `{name}` has been lost {MAX_STARTS} times.", "Go on without it.")
-            variables = policy.visible_variables(os.environ, context.project.settings.pass_env) | server.env
-            variables[processes.OWNER] = f"{context.shell.owner}/{uuid.uuid4().hex[:8]}"
-            variables |= {"SWARM_TASK": context.folder.owner, "SWARM_WORKTREE": str(context.shell.worktree.path)}
+            variables = _variables(context, server)
             links.append(Link(name, server, context.project.repo.root, variables, context.folder.new_output("mcp")))
             return links[-1]
 
@@ -109,6 +107,17 @@ class Servers:
 
         # A server's word that a tool only reads cannot be checked, so every one counts as writing.
         return Tool(offer.name, offer.description, offer.schema, Effect.WRITES, _parse, run)
+
+
+def _variables(context: Context, server: declared.Server) -> dict[str, str]:
+    secret = credentials.secret_variables(os.environ, context.project.settings.pass_env)
+    inherited = {name: value for name, value in credentials.passable(os.environ).items() if name not in secret}
+    ours = {
+        processes.OWNER: f"{context.shell.owner}/{uuid.uuid4().hex[:8]}",
+        "SWARM_TASK": context.folder.owner,
+        "SWARM_WORKTREE": str(context.shell.worktree.path),
+    }
+    return inherited | server.env | ours
 
 
 def _parse(arguments: Any) -> dict[str, Any]:
