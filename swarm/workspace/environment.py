@@ -36,13 +36,13 @@ CACHES = {
     "POETRY_CACHE_DIR": "poetry",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",
-    "PRE_COMMIT_HOME": "pre-commit",
     "CARGO_HOME": "cargo",
     "GOMODCACHE": "go-modules",
     "GOCACHE": "go-build",
 }
 # What a tool downloads once and then only reads, with no network to get it again. The user's own is used, if any.
 DOWNLOADS = {
+    "PRE_COMMIT_HOME": ("XDG_CACHE_HOME", ".cache", "pre-commit"),
     "PLAYWRIGHT_BROWSERS_PATH": ("XDG_CACHE_HOME", ".cache", "ms-playwright"),
     "CYPRESS_CACHE_FOLDER": ("XDG_CACHE_HOME", ".cache", "Cypress"),
     "UV_PYTHON_INSTALL_DIR": ("XDG_DATA_HOME", ".local/share", "uv/python"),

@@ -59,8 +59,7 @@ class Submodule:
 
 
 def under(parent: Git, original: Path, store: Path, options: Sequence[str]) -> Iterator[Submodule]:
-    if not (parent.folder / ".gitmodules").exists() and not store.exists():
-        return
+    """From the index, since a task can delete .gitmodules."""
     for commit, name in LINK.findall("\0" + parent("ls-files", "-z", "--stage")):
         folder = parent.folder / name
         if folder.is_dir() and folder.resolve() == folder:  # else the task has removed it

@@ -109,7 +109,7 @@ class Worktree:
         if (self.path / "target/CACHEDIR.TAG").exists():  # slow to build, and Cargo knows what in it is out of date
             kept.append("target/")
         _clean(self.git, kept, pristine)
-        for name, submodule in self._submodules():
+        for name, submodule in self._submodules() if (self.path / ".gitmodules").exists() else ():
             submodule.fill()
             if submodule.is_filled:
                 _clean(submodule.git, [path.removeprefix(name) for path in kept if path.startswith(name)], pristine)
@@ -125,7 +125,7 @@ class Worktree:
         huge = self._huge(new)
         paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *unwanted, *links))]
         self.git("add", "-A", "--pathspec-from-file=-", "--pathspec-file-nul", feed="\0".join(paths))
-        return Snapshot(self.staged(), huge, nested, self.submodule_edits())
+        return Snapshot(self.staged(), huge, nested, self.submodule_edits() if links else [])
 
     def staged(self) -> str:
         """The index as a tree."""
