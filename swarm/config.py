@@ -18,6 +18,7 @@ VARIABLES = "the SWARM_* variables"
 MAX_FILE_BYTES = 1_000_000
 PROTECTED = [
     *(FILE, ".mcp.json", "**/.envrc", ".worktreeinclude"),
+    *(".claude/settings.json", ".claude/hooks", ".codex", ".aider.conf.yml"),  # agent programs run what these name
     *(".husky", ".huskyrc*", ".githooks", ".pre-commit-config.y*ml", "lefthook.y*ml", ".lefthook*"),
     *(".lintstagedrc*", "lint-staged.config.*", ".commitlintrc*", "commitlint.config.*"),
     *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci", ".woodpecker*"),

@@ -18,7 +18,7 @@ from swarm.workspace.shell import Ran, Shell
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 MAX_BYTES = 1 << 20  # of a message, or of a hook's script
 SHARED_RECORDS = ("shallow", "info/exclude", "info/attributes")
-PRE_COMMIT_PYTHON = re.compile(r"^INSTALL_PYTHON=(.+)$", re.MULTILINE)  # in the scripts that pre-commit installs
+PRE_COMMIT_PYTHON = re.compile(r"^INSTALL_PYTHON=('?/.+)$", re.MULTILINE)  # in the scripts that pre-commit installs
 
 
 def folder(repo: Repo) -> Path:
@@ -62,15 +62,20 @@ def run(shell: Shell, base: str, message: str, new_log: Callable[[], Path], stop
 
 
 def _ready_pre_commit(shell: Shell, hooks: list[Path], new_log: Callable[[], Path], stop: Stop) -> Shell:
-    """pre-commit fetches its tools at their first use, and hooks have no network. So that is done as set-up is."""
+    """pre-commit fetches its tools at their first use, but hooks have no network and cannot write to the user's
+    store. If that lacks one, they are fetched into swarm's cache, as set-up would."""
     python = next(filter(None, map(_pre_commit_python, hooks)), None)
     if python is None or not shell.confined:
         return shell
-    variables = {**shell.variables, "PRE_COMMIT_HOME": str(shell.cache / "pre-commit")}
-    shell = dataclasses.replace(shell, variables=variables, readable=[*shell.readable, python.parent.parent])
-    program = [str(python), "-m", "pre_commit"] if python.exists() else ["pre-commit"]
-    installer = dataclasses.replace(shell, network=True, registries=True)
-    installer.run([*program, "install-hooks"], new_log(), shell.settings.check_seconds, stop)  # the hook will complain
+    shell = dataclasses.replace(shell, readable=[*shell.readable, python.parent.parent])
+    install = [*([str(python), "-m", "pre_commit"] if python.exists() else ["pre-commit"]), "install-hooks"]
+    if shell.run(install, new_log(), shell.settings.check_seconds, stop).ok:
+        return shell
+    shell = dataclasses.replace(
+        shell, variables={**shell.variables, "PRE_COMMIT_HOME": str(shell.cache / "pre-commit")}
+    )
+    online = dataclasses.replace(shell, network=True, registries=True)
+    online.run(install, new_log(), shell.settings.check_seconds, stop)  # if this fails, the hook will say why
     return shell
 
 

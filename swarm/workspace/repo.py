@@ -97,8 +97,13 @@ class Repo:
         for line in self.git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref).split("\n"):
             if line.startswith(f"{ref} "):
                 _, tip, path = line.split(" ", 2)
-                return tip, Path(path) if path else None
+                return tip, self._checkout(branch, Path(path)) if path else None
         return None, None
+
+    def _checkout(self, branch: str, said: Path) -> Path:
+        """Where .git lies apart from the files, as in a submodule, git names its own folder for the checkout."""
+        is_apart = said != self.root and said in (self.common, self.common.parent)
+        return self.root if is_apart and self.current_branch() == branch else said
 
     def has_edits(self, checkout: Path) -> bool:
         return bool(Git(checkout).attempt("status", "--porcelain", "-uno", "--ignore-submodules").out)

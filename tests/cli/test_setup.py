@@ -1,0 +1,96 @@
+"""`swarm init` and `swarm doctor`."""
+
+import json
+import re
+import shutil
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from swarm import config
+from swarm.workspace import bubblewrap
+from tests.support.world import KEY
+
+
+@pytest.fixture
+def examine(world, typed):
+    def examine(*flags, code=0):
+        answer = json.loads(typed(world, "doctor", "--json", *flags, code=code).out)
+        assert answer["ok"] == (code == 0)
+        assert all(each["cure"] for each in answer["findings"] if each["state"] in ("failed", "warning"))
+        return {each["name"]: f"{each['state']}: {each['detail']} {each['cure']}" for each in answer["findings"]}
+
+    return examine
+
+
+def test_init_writes_what_it_detects_and_every_line_of_it_loads(world, typed):
+    world.commit({"Cargo.toml": "", "Cargo.lock": "", ".gitignore": ".env*\n", "src/lib.rs": ""})
+    world.write({".env.test": "A=1\n"})
+    assert "check: cargo test" in typed(world, "-C", "src", "init").out
+    text, settings = world.read("swarm.toml"), config.load(world.repo, {})
+    assert settings.check.startswith("cargo test") and not settings.copy_ and len(text.splitlines()) < 25
+    world.write({"swarm.toml": re.sub(r"(?m)^# (?=\w+ = )", "", text)})
+    assert config.load(world.repo, {}).copy_ == [".env.test"]
+
+
+def test_init_replaces_a_file_only_with_force_and_needs_no_commit(world, typed):
+    world.git("switch", "-q", "--orphan", "new")
+    world.write({"swarm.toml": "broken ="})
+    assert "--force" in typed(world, "init", code=2).err and world.read("swarm.toml") == "broken ="
+    assert json.loads(typed(world, "init", "--force", "--json").out)["check"] is None
+    assert config.load(world.repo, {}) == config.Settings()
+
+
+def test_doctor_tries_everything_and_leaves_nothing(world, typed):
+    world.configure('setup = "touch ready"\ncheck = "test -f ready && touch litter"')
+    said = typed(world, "doctor").out
+    assert all(re.search(rf"(?m)^ok +{name} ", said) for name in ("git", "settings", "key", "setup", "check"))
+    assert not world.model.calls and not world.git("status", "--porcelain", "--ignored")
+    assert len(world.git("worktree", "list").splitlines()) == 1 and not world.has(".git/swarm/journal.jsonl")
+    assert not [*world.home.glob(".local/share/swarm/*"), *world.home.glob(".cache/swarm/*")]
+
+
+def test_doctor_goes_on_after_a_failure_and_gives_each_its_cure(world, examine, monkeypatch):
+    world.env["ANTHROPIC_API_KEY"] = ""
+    monkeypatch.setattr(bubblewrap, "program", lambda: None)
+    found = examine("--check", "echo wrong-$((6*7)); false", code=2)
+    assert re.match("failed.*ANTHROPIC_API_KEY", found["key"]) and found["sandbox"].startswith("warning: No sandbox")
+    assert found["check"].startswith("failed") and "wrong-42" in found["check"]
+    world.configure('setup = "no-such-installer"')
+    found = examine(code=2)
+    assert "no-such-installer" in found["setup"] and found["check"].startswith("skipped")
+    assert examine("--sandbox", "on", code=2)["sandbox"].startswith("failed")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**6))
+    assert "swarm clean" in examine(code=2)["disk"]
+    world.configure("worker = 2")
+    assert "Did you mean `workers`" in examine(code=2)["settings"]
+    shutil.rmtree(world.repo / ".git")
+    assert "git init" in examine(code=2)["git"]
+
+
+def test_doctor_needs_no_commit(world, examine):
+    world.git("switch", "-q", "--orphan", "new")
+    assert examine()["check"].startswith("skipped")
+
+
+@pytest.mark.parametrize(("status", "state"), [(401, "failed"), (404, "warning")])
+def test_doctor_tells_a_refused_key_from_a_server_with_no_models_api(world, examine, status, state):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(status, KEY)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        world.env["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{server.server_port}"
+        key = examine(code=2 if state == "failed" else 0)["key"]
+    assert key.startswith(state) and KEY not in key
+
+
+def test_doctor_says_when_the_endpoint_does_not_answer(world, examine):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        world.env["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert "cannot reach 127.0.0.1" in examine(code=2)["key"]
