@@ -53,7 +53,9 @@ class Gate:
             return self._unchanged(task, summary)
         if failed := readiness.prepare(self._shell, self._log("setup"), self._stop, keep_lockfiles=True):
             raise Refused(f"The set-up command fails with your changes:\n{failed.account()}")
-        head = self._commit(task, _message(task, summary, subject))
+        if self._worktree.staged() != snapshot.tree:  # set-up brought a lockfile up to date
+            snapshot = self._snapshot(task)
+        head = self._commit(task, snapshot.tree, _message(task, summary, subject))
         with self._worktree.borrowed(head):
             if check := self._project.settings.quick_check or run.check:
                 self._require(task, Command(check), head)
@@ -85,6 +87,11 @@ class Gate:
             )
         if snapshot.nested:
             raise Refused(f"These folders are git repositories: {listing(snapshot.nested)}.", "Remove or ignore them.")
+        if snapshot.in_submodules:
+            raise Refused(
+                f"These edits are inside a submodule, so they cannot land: {listing(snapshot.in_submodules)}.",
+                "Undo them. If the task cannot be done without them, release it and say so.",
+            )
         changes = self._repo.changes(task.base, snapshot.tree)
         if extras := [path for path, kind in changes.items() if kind == "A" and self._worktree.is_extra(path)]:
             raise Refused(f"These came from set-up or the user: {listing(extras)}.", "Take them out of git's index.")
@@ -106,10 +113,9 @@ class Gate:
         is_prose = path.endswith((".md", ".rst", ".adoc"))
         return labelled[0] > labelled[1] or (len(new) > len(old) and not is_prose)
 
-    def _commit(self, task: Task, message: str) -> str:
+    def _commit(self, task: Task, tree: str, message: str) -> str:
         """One commit on the task's base. Work in progress is squashed into it, so no unchecked step ever lands."""
         assert task.base and task.branch
-        tree = self._snapshot(task).tree
         for last_try in (False, True):
             objection, final = hooks.run(self._shell, task.base, message, self._log("hook"), self._stop)
             offered, tree = tree, (self._snapshot(task).tree if hooks.installed(self._repo) else tree)
