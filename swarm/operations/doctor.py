@@ -109,6 +109,8 @@ class Doctor:
         _, warning = preflight.confinement(self._settings)
         if warning:
             raise Doubt(warning, 'To confine them, use Linux with a working bubblewrap, and `sandbox = "auto"`.')
+        if warning := support.filter_warning(self._repo):
+            raise Doubt(warning, "Name that script by an absolute path in git's settings.")
         return f"bubblewrap works; commands have {'the' if self._settings.network else 'no'} network"
 
     def try_disk(self) -> str:

@@ -9,7 +9,7 @@ from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.files import write_whole
 from swarm.landing import detect
-from swarm.workspace import readiness
+from swarm.workspace import installers
 from swarm.workspace.repo import Repo
 
 TEMPLATE = """\
@@ -48,8 +48,7 @@ def init(repo: Repo, *, force: bool = False) -> Written:
         raise SwarmError(f"{path} exists already, and was left as it is.", "Edit it, or replace it with --force.")
     head, defaults = repo.resolve("HEAD"), Settings()
     check = head and detect.check_command(repo, head)
-    pyproject = (head and repo.read(head, "pyproject.toml")) or ""
-    setup = readiness.setup_command(defaults, repo.files(head, deep=False) if head else [], pyproject) or None
+    setup = head and _setup(repo, head)
     text = TEMPLATE.format(
         check=f"check = {_toml(check)}" if check else '# check = "make test"',
         setup=f"setup = {_toml(setup)}" if setup else '# setup = "make deps"',
@@ -58,6 +57,10 @@ def init(repo: Repo, *, force: bool = False) -> Written:
     )
     write_whole(path, text)
     return Written(version=1, path=str(path), check=check, setup=setup)
+
+
+def _setup(repo: Repo, commit: str) -> str | None:
+    return installers.detect(repo.files(commit, deep=False), repo.read(commit, "pyproject.toml") or "") or None
 
 
 def _ignored_env_files(repo: Repo) -> list[str]:

@@ -192,3 +192,19 @@ def test_without_a_sandbox_auto_warns_and_on_refuses(tmp_path, monkeypatch, scri
     assert not confined and "No sandbox" in warning and ("cannot start" if script else "not installed") in warning
     with pytest.raises(SwarmError, match="no sandbox: bubblewrap"):
         preflight.confinement(Settings(sandbox="on"))
+
+
+def test_swarms_own_git_runs_nothing_that_a_command_left_in_a_submodule(inside):
+    inside.git("clone", "-q", ".", str(inside.root / "library"))
+    inside.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(inside.root / "library"), "libs/one")
+    inside.git("commit", "-qm", "Add a submodule")
+    shell, marker = new_shell(inside), inside.home / "ran"
+    own_repository = (
+        f"mv libs /tmp/libs; git clone -q --no-local '{inside.repo}/libs/one' libs/one && cd libs/one && "
+        f"git config filter.x.clean 'touch {marker}; cat' && echo '* filter=x' > .gitattributes && touch -d 2001-01-01 *"
+    )
+    assert run(shell, f"rm .gitmodules; {own_repository}").ok
+    shell.worktree.snapshot()
+    shell.worktree.touched("HEAD")
+    shell.worktree.reset("HEAD")
+    assert not marker.exists()

@@ -1,0 +1,140 @@
+"""Work lands in repositories of every shape, confined where that is possible, or is refused at the start by name."""
+
+import shutil
+
+import pytest
+
+from swarm.errors import SwarmError
+from swarm.operations import support
+from swarm.workspace import bubblewrap
+from swarm.workspace.repo import Repo
+from tests.support.model import done, write
+
+FILES = {"-a b/ünï 日本.txt": "text\n", "lib/new.txt": "text\n"}
+CHECK = "git status && git log -1 -p && test -f lib/old.txt"
+
+
+def land_a_task(world, new_yard, target="trunk"):
+    """Through a commit hook, the gate and the queue."""
+    hook = Repo.find(world.repo).common / "hooks/pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\ngit diff --cached --name-only | grep -q new.txt && git log -1\n")
+    hook.chmod(0o755)
+    settings = world.git("config", "--list")
+    yard = new_yard(CHECK, target=target, sandbox="off" if bubblewrap.missing() else "on")
+    name = yard.take({path: f"{yard.board.run.id}\n" for path in FILES}, title="--force ünï 日本 $(x) 'q'")
+    yard.present()
+    yard.settle()
+    assert world.landed(f"refs/heads/{target}")[-1] == name
+    assert set(world.git("diff", "-z", "--name-only", "HEAD^", "HEAD", "--").split("\0")[:-1]) == FILES.keys()
+    assert not world.git("status", "--porcelain") and world.git("config", "--list") == settings
+    return yard
+
+
+def clone(world, *flags):
+    world.git("config", "uploadpack.allowFilter", "true")
+    world.git("clone", "-q", *flags, *([] if "--shared" in flags else ["--no-local"]), ".", str(world.root / "-clone"))
+    world.repo = world.root / "-clone"
+
+
+def linked_worktree(world):
+    world.git("switch", "-qc", "other")
+    world.git("worktree", "add", "-q", str(world.root / "linked"), "trunk")
+    world.repo = world.root / "linked"
+
+
+def worktree_of_a_bare_repository(world):
+    clone(world, "--bare")
+    world.git("worktree", "add", "-q", str(world.root / "linked"), "trunk")
+    world.repo = world.root / "linked"
+
+
+def sparse(world):
+    clone(world)
+    world.git("sparse-checkout", "set", "--sparse-index", "elsewhere")
+
+
+def sha256(world):
+    shutil.rmtree(world.repo / ".git")
+    world.git("init", "-qb", "trunk", "--object-format=sha256")
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Begin")
+
+
+def submodule(world):
+    outer = world.root / "outer"
+    world.git("init", "-q", str(outer))
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(world.repo), "inner", cwd=outer)
+    world.repo = outer / "inner"
+
+
+SHAPES = {
+    "shallow": lambda world: clone(world, "--depth=1"),
+    "partial": lambda world: clone(world, "--filter=blob:none"),
+    "borrowed objects": lambda world: clone(world, "--shared"),
+    "separate git folder": lambda world: clone(world, f"--separate-git-dir={world.root}/records"),
+    "empty identity": lambda world: (world.home / ".gitconfig").write_text("[user]\nname =\nemail =\n"),
+    **{shape.__name__: shape for shape in (linked_worktree, worktree_of_a_bare_repository, sparse, sha256, submodule)},
+}
+
+
+@pytest.fixture(autouse=True)
+def some_history(world):
+    world.commit({"lib/old.txt": "old\n"})
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_work_lands_in_a_repository_of_this_shape(world, new_yard, shape):
+    SHAPES[shape](world)
+    land_a_task(world, new_yard)
+
+
+def test_the_branch_may_have_any_name_even_that_of_a_tag_and_a_file(world, new_yard):
+    name = "lib/ü=1.0#x"
+    world.commit({name: ""})
+    world.git("tag", name, "HEAD^")
+    world.git("branch", "-m", name)
+    land_a_task(world, new_yard, name)
+
+
+def test_a_moved_repository_keeps_its_worktrees_and_a_copy_gets_its_own(world, new_yard):
+    first = land_a_task(world, new_yard)
+    world.repo = world.repo.rename(world.root / "moved")
+    moved = land_a_task(world, new_yard)
+    link = (moved.worktree.path / ".git").read_text()
+    world.repo = shutil.copytree(world.repo, world.root / "copy", symlinks=True)
+    copy = land_a_task(world, new_yard)
+    assert first.worktree.path == moved.worktree.path != copy.worktree.path
+    assert (moved.worktree.path / ".git").read_text() == link and len(world.landed()) == 3
+
+
+def test_a_run_begins_in_a_subfolder_of_an_empty_repository_with_no_identity(world):
+    shutil.rmtree(world.repo / ".git")
+    (world.home / ".gitconfig").unlink()
+    world.git("init", "-qb", "première")
+    name = world.add("a", write("a.txt"), done())
+    world.swarm("-C", "lib", "start")
+    assert world.landed("première") == [name] and world.git("ls-files") == "a.txt" and world.has("lib/old.txt")
+
+
+def test_a_filter_that_runs_a_script_of_the_repository_is_named(inside):
+    inside.git("config", "filter.lfs.clean", "git-lfs clean -- %f")
+    assert support.filter_warning(Repo.find(inside.repo)) is None
+    inside.git("config", "filter.own.clean", "sh 'lib/old.txt'")
+    assert "filter.own.clean runs lib/old.txt" in support.filter_warning(Repo.find(inside.repo))
+
+
+def test_what_cannot_be_supported_is_refused_by_name(inside, monkeypatch):
+    for folder, flags, said in (("bare", ["--bare"], "bare repository"), ("line\nbreak", [], "line break")):
+        inside.git("init", "-q", *flags, str(inside.root / folder))
+        with pytest.raises(SwarmError, match=said):
+            Repo.find(inside.root / folder)
+    repo = Repo.find(inside.repo)
+    monkeypatch.setenv("HOME", str(inside.repo))
+    with pytest.raises(SwarmError, match="inside this repository"):
+        support.require_supported(repo)
+    inside.write({".gitignore": ".*\nLibrary\n"})
+    support.require_supported(repo)
+    monkeypatch.setenv("HOME", str(inside.root / "a:b"))
+    with pytest.raises(SwarmError, match="colon"):
+        support.require_supported(repo)
