@@ -10,7 +10,7 @@ from swarm.workspace import bubblewrap
 from swarm.workspace.repo import Repo
 from tests.support.model import done, write
 
-FILES = {"-a b/ünï 日本.txt": "text\n", "lib/new.txt": "text\n"}
+FILES = {"-a b/ünï 日本.txt", "lib/new.txt"}
 CHECK = "git status && git log -1 -p && test -f lib/old.txt"
 
 
@@ -22,11 +22,11 @@ def land_a_task(world, new_yard, target="trunk"):
     hook.chmod(0o755)
     settings = world.git("config", "--list")
     yard = new_yard(CHECK, target=target, sandbox="off" if bubblewrap.missing() else "on")
-    name = yard.take({path: f"{yard.board.run.id}\n" for path in FILES}, title="--force ünï 日本 $(x) 'q'")
+    name = yard.take(dict.fromkeys(FILES, yard.board.run.id), title="--force ünï 日本 $(x) 'q'")
     yard.present()
     yard.settle()
     assert world.landed(f"refs/heads/{target}")[-1] == name
-    assert set(world.git("diff", "-z", "--name-only", "HEAD^", "HEAD", "--").split("\0")[:-1]) == FILES.keys()
+    assert set(world.git("diff", "-z", "--name-only", "HEAD^", "HEAD", "--").split("\0")[:-1]) == FILES
     assert not world.git("status", "--porcelain") and world.git("config", "--list") == settings
     return yard
 

@@ -201,7 +201,7 @@ def test_swarms_own_git_runs_nothing_that_a_command_left_in_a_submodule(inside):
     shell, marker = new_shell(inside), inside.home / "ran"
     own_repository = (
         f"mv libs /tmp/libs; git clone -q --no-local '{inside.repo}/libs/one' libs/one && cd libs/one && "
-        f"git config filter.x.clean 'touch {marker}; cat' && echo '* filter=x' > .gitattributes && touch -d 2001-01-01 *"
+        f"git config filter.x.clean 'touch {marker}; cat' && echo '* filter=x' > .gitattributes && touch -t 01010000 *"
     )
     assert run(shell, f"rm .gitmodules; {own_repository}").ok
     shell.worktree.snapshot()
