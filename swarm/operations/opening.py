@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from swarm.errors import SwarmError
 from swarm.landing.outcome import Outcome
+from swarm.operations import support
 from swarm.project import Project
 from swarm.state.records import OPEN, Run
 from swarm.team.external import programs
@@ -64,6 +65,8 @@ def require_green(project: Project, outcome: Outcome | None, *, allow_red: bool)
 
 
 def _warnings(project: Project, run: Run, last: Run) -> Iterator[str]:
+    if project.confined and (warning := support.filter_warning(project.repo)):
+        yield warning
     if not run.check:
         yield "No check was found, so what lands is unchecked. Name one with --check."
     with project.board.read() as state:
