@@ -13,7 +13,7 @@ from swarm.web import figures
 
 app = typer.Typer()
 
-CELLS, MOST_LANES = 60, 24
+CELLS = 60
 MARKS = {
     "present": ".",
     "work": "=",
@@ -90,12 +90,8 @@ def _spending(found: Report) -> list[str]:
 
 
 def _timeline(found: Report) -> list[str]:
-    lanes = found["timeline"]
-    shown = lanes if len(lanes) <= MOST_LANES else lanes[: MOST_LANES - 2] + lanes[-2:]  # the queue comes last
-    lines = [f"{lane['name']:<13} {_drawn(lane, found['seconds'])}".rstrip() for lane in shown]
-    lines.append(f"{'':<13} 0{figures.duration(found['seconds']):>{CELLS - 1}}")
-    if len(shown) < len(lanes):
-        lines.append(f"{len(lanes) - len(shown)} more teammates are in `swarm report --html FILE`.")
+    lines = [f"{lane['name']:<15} {_drawn(lane, found['seconds'])}".rstrip() for lane in found["timeline"]]
+    lines.append(f"{'':<15} 0{figures.duration(found['seconds']):>{CELLS - 1}}")
     peak, average = found["parallelism"]["peak"], found["parallelism"]["average"]
     return [*lines, LEGEND, f"Parallelism: {count(peak, 'task')} at once at most, {average:.1f} on average."]
 

@@ -67,8 +67,7 @@ class _Tally:
     def add(self, spent: Event) -> None:
         self.calls += 1
         self.cost = None if self.cost is None or spent["cost"] is None else self.cost + spent["cost"]
-        if usage := spent.get("usage"):
-            self.usage = tuple(so_far + more for so_far, more in zip(self.usage, usage, strict=True))
+        self.usage = tuple(so_far + more for so_far, more in zip(self.usage, spent["usage"], strict=True))
 
     def view(self) -> Spend:
         tokens = dict(zip(TOKEN_KINDS, self.usage, strict=True))
@@ -111,7 +110,7 @@ class Reporter:
                     "peak": timeline.peak(work),
                     "average": round(sum(worked.values()) / seconds, 2) if seconds else 0.0,
                 },
-                "time": _where_the_time_went(spans),
+                "time": _where_the_time_went(spans, self._timeline.model_seconds()),
                 "runs": runs,
                 "timeline": timeline.lanes(spans),
             }
@@ -142,7 +141,6 @@ class Reporter:
             "dropped_tests": task["dropped_tests"],
             "seconds": round(seconds, 3),
             **self._by_task[task["id"]].view(),
-            "cost_usd": task["cost_usd"],  # as `status` has it
         }
 
 
@@ -154,21 +152,20 @@ def _stuck(state: State) -> set[str]:
 
 
 def _seconds_by_task(spans: list[Span]) -> dict[str | None, float]:
-    """Where a task's spans overlap, as its subagents' calls do, the time counts once."""
     by_task = defaultdict(list)
     for span in spans:
         by_task[span.task].append(span)
     return {task: covered(each) for task, each in by_task.items()}
 
 
-def _where_the_time_went(spans: list[Span]) -> dict[str, float]:
+def _where_the_time_went(spans: list[Span], model: float) -> dict[str, float]:
     """The first five add up to the teammates' time. The lead and the queue work beside them."""
 
     def summed(*kinds: str) -> float:
         chosen = [span for span in spans if span.kind in kinds and span.lane != timeline.CHECKS]
         return sum(_seconds_by_task(chosen).values())
 
-    work, model, checks, plans = summed("work"), summed("model"), summed("passed", "failed"), summed("plan")
+    work, checks, plans = summed("work"), summed("passed", "failed"), summed("plan")
     present = sum(span.end - span.start for span in spans if span.kind == "present")
     seconds = {
         "model": model,

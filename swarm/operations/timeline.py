@@ -12,16 +12,18 @@ from swarm.state.fold import Event
 from swarm.state.records import LEAD
 
 QUEUE, CHECKS = "queue", "queue checks"
+MOST_OWN_LANES = 16
 # Only a live run writes these. Its `run_ended` may be written days later, by whoever finds that it was killed.
 SIGNS_OF_LIFE = {
     *("joined", "claimed", "spent", "checked", "refused", "submitted", "completed", "released", "returned", "landing"),
     *("asked", "let_go", "died", "lead_slept", "paused", "halted", "stopping", "closing"),
 }
-Kind = Literal["present", "work", "model", "plan", "passed", "failed", "lead", "queued", "landed"]
+Kind = Literal["present", "work", "plan", "passed", "failed", "lead", "queued", "landed"]
 
 
 class Bar(TypedDict):
     kind: Kind
+    by: str
     task: str | None
     start: float
     end: float
@@ -75,6 +77,10 @@ class Timeline:
             runs.append({"command": run.command, "started": run.began, "start": start, "end": clock})
         return runs, spans
 
+    def model_seconds(self) -> float:
+        """How long tasks waited for a model. Calls side by side, as a task's subagents make them, count once."""
+        return sum(run.model_seconds() for run in self._runs)
+
 
 class _Run:
     """One run's spans, in seconds since 1970. Those that are still open have no end."""
@@ -86,11 +92,17 @@ class _Run:
         self._closed: list[Span] = []
         self._open: dict[tuple[Kind, str], Span] = {}  # by kind, and by the task or the member
         self._plans: dict[str, str] = {}  # the task of each request
+        # Calls are too many to keep, so those of a task are added up when its teammate lets go.
+        self._calls: defaultdict[str, list[Span]] = defaultdict(list)
+        self._model_seconds = 0.0
         for task in sorted(submitted):
             self._see_task(began, task, {"state": "submitted"})
 
     def spans(self) -> list[Span]:
         return [*self._closed, *self._open.values()]
+
+    def model_seconds(self) -> float:
+        return self._model_seconds + sum(map(covered, self._calls.values()))
 
     def see(self, at: float, event: Event) -> None:
         name, fields = event["event"], event.get("set") or {}
@@ -116,7 +128,7 @@ class _Run:
             case "settled" if event["id"] in self._plans:
                 self._end("plan", self._plans[event["id"]], at)
             case "spent" if holder := self._holder(event["task"]):
-                self._closed.append(Span(holder, "model", event["task"], at - event.get("seconds", 0), at))
+                self._calls[event["task"]].append(Span(holder, "work", event["task"], at - event["seconds"], at))
             case "checked" if lane := CHECKS if event["queue"] else self._holder(event["task"]):
                 kind: Kind = "passed" if event["green"] else "failed"
                 self._closed.append(Span(lane, kind, event["task"], at - event["seconds"], at))
@@ -125,6 +137,7 @@ class _Run:
 
     def _see_task(self, at: float, task: str, fields: Event) -> None:
         if "owner" in fields:
+            self._model_seconds += covered(self._calls.pop(task, ()))
             self._end("plan", task, at)
             self._end("work", task, at)
             if fields["owner"]:
@@ -150,12 +163,28 @@ def lanes(spans: list[Span]) -> list[Lane]:
     """The lead, the teammates, then the queue. A lane's bars are in the order to draw them: later ones go on top."""
     bars: defaultdict[str, list[Bar]] = defaultdict(list)
     layers = {"present": 0, "work": 1, "queued": 1}
-    for lane, kind, task, start, end in sorted(spans, key=lambda span: (layers.get(span.kind, 2), span.start)):
-        if kind != "model":  # too many to draw
-            bars[lane].append({"kind": kind, "task": task, "start": round(start, 3), "end": round(end, 3)})
-    places = {LEAD: -1, QUEUE: 1, CHECKS: 2}
-    names = sorted(bars, key=lambda name: (places.get(name, 0), len(name), name))  # worker-9 before worker-10
-    return [{"name": name, "bars": bars[name]} for name in names]
+    for by, kind, task, start, end in sorted(spans, key=lambda span: (layers.get(span.kind, 2), span.start)):
+        bars[by].append({"kind": kind, "by": by, "task": task, "start": round(start, 3), "end": round(end, 3)})
+    teammates = sorted(bars.keys() - {LEAD, QUEUE, CHECKS}, key=lambda name: (len(name), name))  # 9 before 10
+    rows = _shared_rows(teammates, bars) if len(teammates) > MOST_OWN_LANES else [[name] for name in teammates]
+    return [
+        {"name": f"{first} +{len(rest)}" if rest else first, "bars": [bar for by in (first, *rest) for bar in bars[by]]}
+        for first, *rest in [[LEAD], *rows, [QUEUE], [CHECKS]]
+        if first in bars
+    ]
+
+
+def _shared_rows(teammates: list[str], bars: dict[str, list[Bar]]) -> list[list[str]]:
+    """Each teammate takes the row of one that has left, so a long run has about as many rows as it had workers."""
+    rows: list[list[str]] = []
+    left = {name: max(bar["end"] for bar in bars[name]) for name in teammates}
+    for name in teammates:
+        came = min(bar["start"] for bar in bars[name])
+        if free := next((row for row in rows if left[row[-1]] <= came), None):
+            free.append(name)
+        else:
+            rows.append([name])
+    return rows
 
 
 def covered(spans: Iterable[Span]) -> float:

@@ -14,9 +14,9 @@ const COLUMNS = {
 
 export function board({ status, tasks }) {
   const owners = new Map(status.teammates.map((teammate) => [teammate.task, teammate.name]));
-  const newestLandingFirst = tasks.toSorted((a, b) => (b.landed_at ?? 0) - (a.landed_at ?? 0));
+  const latestFirst = tasks.toSorted((a, b) => (b.landed_at ?? 0) - (a.landed_at ?? 0));
   const columns = Object.entries(COLUMNS).map(([name, title]) => {
-    const cards = newestLandingFirst.filter((task) => tone(task) === name).map((task) => card(task, owners.get(task.id)));
+    const cards = latestFirst.filter((task) => tone(task) === name).map((task) => card(task, owners.get(task.id)));
     if (name === "cancelled" && !cards.length) return null;
     return h("section", { class: `column ${name}`, "aria-label": title },
       h("h2", {}, title, h("span", { class: "soft" }, cards.length)),

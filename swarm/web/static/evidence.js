@@ -21,10 +21,11 @@ function file(text, position) {
   const [header, ...lines] = text.replace(/\n$/, "").split("\n");
   const name = header.replace(/^diff --git (?:a\/(.*) b\/\1$)?/, "$1");
   const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
-  const remarks = (firstHunk < 0 ? lines : lines.slice(0, firstHunk)).filter((line) => !/^(index|---|\+\+\+) /.test(line));
-  const changes = firstHunk < 0 ? [] : lines.slice(firstHunk);
-  const tally = (sign) => ` ${sign}${changes.filter((line) => line[0] === sign).length}`;
-  const heading = [h("code", {}, name), h("span", { class: "added" }, tally("+")), h("span", { class: "removed" }, tally("-"))];
+  const [opening, changes] = firstHunk < 0 ? [lines, []] : [lines.slice(0, firstHunk), lines.slice(firstHunk)];
+  const remarks = opening.filter((line) => !/^(index|---|\+\+\+) /.test(line));
+  const tally = (sign) =>
+    h("span", { class: LINE_KINDS[sign] }, ` ${sign}${changes.filter((line) => line[0] === sign).length}`);
+  const heading = [h("code", {}, name), tally("+"), tally("-")];
   return sheet(position, heading, h("pre", { class: "diff" }, blocks([...remarks, ...changes])));
 }
 
@@ -51,9 +52,10 @@ function turn({ at, conversation: whose, kind, text }, key) {
   const plain = text.replace(COLOUR_CODES, "").trim();
   const lines = plain.split("\n");
   const long = kind !== "assistant" && (lines.length > FOLD_LINES || plain.length > FOLD_CHARACTERS);
+  const subagent = whose.startsWith("S-") && h("small", {}, whose);
   const summary = h("summary", {}, `${lines[0].slice(0, 80)} … (${count(lines.length, "line")})`);
   return h("div", { key, class: `turn by-${kind}` },
-    h("span", { class: "soft", title: clock(at) }, SPEAKERS[kind] ?? kind, whose.startsWith("S-") && h("small", {}, whose)),
+    h("span", { class: "soft", title: clock(at) }, SPEAKERS[kind] ?? kind, subagent),
     long ? h("details", {}, summary, h("p", { class: "prose" }, plain)) : h("p", { class: "prose" }, plain),
   );
 }

@@ -1,7 +1,7 @@
 // The dependency graph: each task stands to the right of all that it waits for.
 import { h } from "./dom.js";
 import { link } from "./place.js";
-import { spoken, tone } from "./words.js";
+import { standing, tone } from "./words.js";
 
 const [WIDTH, HEIGHT, COLUMN, ROW] = [230, 54, 290, 68]; // a box, and the grid that boxes stand on, in pixels
 
@@ -35,7 +35,7 @@ function drawing(tasks, edges) {
 function box(task, style) {
   const title = task.after.length ? `${task.title} (after ${task.after.join(", ")})` : task.title;
   return h("a", { key: task.id, class: `box ${tone(task)}`, href: link({ task: task.id }), style, title },
-    h("span", { class: "id" }, task.id, h("span", {}, task.stuck && task.state !== "failed" ? "held up" : spoken(task.state))),
+    h("span", { class: "id" }, task.id, h("span", {}, standing(task))),
     h("strong", {}, task.title),
   );
 }
@@ -52,6 +52,8 @@ function between(from, to) {
   return `M${left} ${start} ${way} m-5 -4 l5 4 l-5 4`;
 }
 
+const mean = (numbers) => numbers.reduce((sum, number) => sum + number, 0) / (numbers.length || 1);
+
 /** Column by column. A task goes level with those that it waits for, or into the first free row below. */
 function layOut(ids, edges) {
   const earlier = new Map(ids.map((id) => [id, []]));
@@ -61,7 +63,7 @@ function layOut(ids, edges) {
     later.get(from).push(to);
   }
   const spots = new Map();
-  const level = (id) => earlier.get(id).reduce((sum, each) => sum + spots.get(each).y, 0) / (earlier.get(id).length || 1);
+  const level = (id) => mean(earlier.get(id).map((each) => spots.get(each).y));
   let column = ids.filter((id) => !earlier.get(id).length);
   for (let x = 0; column.length; x += COLUMN) {
     let free = 0;

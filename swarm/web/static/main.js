@@ -18,7 +18,8 @@ let filter = "";
 
 async function look() {
   try {
-    [status, report] = await Promise.all([get("status"), get("report")]);
+    // In this order, so that the report has every task that the status names.
+    [status, report] = [await get("status"), await get("report")];
     trouble = null;
   } catch (error) {
     trouble = error.message;
@@ -38,7 +39,7 @@ function show() {
       team(status),
       h("div", { class: "toolbar" },
         tabs("view", VIEWS, "Views"),
-        h("input", { id: "filter", type: "search", placeholder: "Filter tasks  /", "aria-label": "Filter tasks", oninput }),
+        h("input", { id: "filter", type: "search", placeholder: "Filter  /", "aria-label": "Filter tasks", oninput }),
       ),
       chosenView(),
     ),

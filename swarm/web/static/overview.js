@@ -2,7 +2,7 @@
 import { h } from "./dom.js";
 import { addTask, retryTask, sendMail, verdictForm } from "./forms.js";
 import { taskLink } from "./place.js";
-import { count, dollars, duration } from "./words.js";
+import { count, dollars, duration, standing } from "./words.js";
 
 const PROGRESS = ["completed", "submitted", "in_progress"];
 
@@ -49,7 +49,9 @@ export function tiles(status, report, needCount) {
 const note = (text) => h("p", { class: "soft" }, text);
 
 function tile(title, tone, figure, below) {
-  return h("div", { class: `tile panel ${tone || ""}` }, h("h2", {}, title), h("p", { class: "figure" }, figure), below);
+  return h("div", { class: `tile panel ${tone || ""}` },
+    h("h2", {}, title), h("p", { class: "figure" }, figure), below,
+  );
 }
 
 function budgetNote({ run, running }, report) {
@@ -60,7 +62,7 @@ function budgetNote({ run, running }, report) {
 /** One row for each thing that only the user can move. */
 export function needs(status, report) {
   const tasks = new Map(report.tasks.map((task) => [task.id, task]));
-  const plans = status.requests.filter(({ kind, state, to }) => kind === "plan" && state === "pending" && to === "user");
+  const plans = status.requests.filter(({ state, to }) => state === "pending" && to === "user");
   // A task that only waits for a failed one moves when that one does.
   const behindAnother = (task) => task.after.some((id) => tasks.get(id).stuck);
   return [
@@ -75,9 +77,11 @@ function row(key, tone, label, what, action) {
   return h("li", { key }, h("span", { class: `badge ${tone}` }, label), h("div", {}, what), action);
 }
 
+const named = (task) => [taskLink(task.id), " ", h("strong", {}, task.title)];
+
 function planRow(plan, task) {
   return row(plan.id, "asking", "plan", [
-    h("p", {}, taskLink(plan.task), " ", h("strong", {}, task?.title), h("span", { class: "soft" }, ` · ${plan.from}`)),
+    h("p", {}, named(task), h("span", { class: "soft" }, ` · ${plan.from}`)),
     h("p", { class: "prose plan", tabindex: 0 }, plan.text),
     verdictForm(plan.id),
   ]);
@@ -85,8 +89,8 @@ function planRow(plan, task) {
 
 function stuckRow(task) {
   const failed = task.state === "failed";
-  return row(task.id, "stuck", failed ? "failed" : "held up", [
-    h("p", {}, taskLink(task.id), " ", h("strong", {}, task.title)),
+  return row(task.id, "stuck", standing(task), [
+    h("p", {}, named(task)),
     h("p", { class: "soft" }, task.reason, !failed && task.next && [". Next: ", h("code", {}, task.next)]),
   ], failed && h("button", { onclick: () => retryTask(task.id), "aria-label": `Retry ${task.id}` }, "Retry"));
 }

@@ -4,7 +4,7 @@ import { checks, conversation, diff, reports } from "./evidence.js";
 import { cancelTask, retryTask, sendMail } from "./forms.js";
 import { chosen, link, place, tabs, taskLink } from "./place.js";
 import { get, keepLooking } from "./server.js";
-import { count, dollars, spoken } from "./words.js";
+import { count, dollars, standing } from "./words.js";
 
 const TABS = {
   about: { title: "About" },
@@ -47,8 +47,11 @@ const trouble = (error) => h("p", { class: "problem", role: "alert" }, error.mes
 function heading(title, task) {
   return h("header", {},
     task && h("span", { class: "id" }, task.id),
-    task && h("span", { class: `badge ${task.state === "failed" ? "stuck" : task.state}` }, spoken(task.state)),
-    h("div", { class: "actions" }, task && actions(task), h("button", { key: "close", onclick: close, autofocus: true }, "Close")),
+    task && h("span", { class: `badge ${task.state === "failed" ? "stuck" : task.state}` }, standing(task)),
+    h("div", { class: "actions" },
+      task && actions(task),
+      h("button", { key: "close", onclick: close, autofocus: true }, "Close"),
+    ),
     h("h2", { id: "task-title" }, title),
     task?.reason && h("p", { class: "soft prose" }, task.reason),
   );
@@ -87,6 +90,7 @@ function about(task) {
   const given = (table) => Object.entries(table).filter(([, value]) => value);
   return [
     h("dl", {}, given(facts).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
-    given(texts).map(([name, text]) => h("section", { key: name }, h("h3", {}, name), h("p", { class: "prose" }, text))),
+    given(texts).map(([name, text]) =>
+      h("section", { key: name }, h("h3", {}, name), h("p", { class: "prose" }, text))),
   ];
 }

@@ -17,11 +17,13 @@ export function timeline({ report, tasks }) {
   const { seconds, runs, parallelism } = report;
   if (!seconds) return h("p", { class: "panel empty" }, "The timeline begins with the first run.");
   const titles = new Map(tasks.map((task) => [task.id, task.title]));
+  const isShown = ({ task }) => !task || titles.has(task);
   const lane = ({ name, bars }) => h("div", { key: name, class: "lane" },
     h("span", {}, name),
-    h("div", { class: "track" }, bars.map((each) => (!each.task || titles.has(each.task)) && bar(each, titles, seconds))),
+    h("div", { class: "track" }, bars.filter(isShown).map((each) => bar(each, titles, seconds))),
   );
   const ticks = [0, 1, 2, 3, 4].map((step) => h("span", {}, duration((seconds * step) / 4)));
+  const legend = Object.entries(KINDS).map(([kind, name]) => h("span", {}, h("i", { class: `is-${kind}` }), name));
   return h("div", { key: "timeline", class: "panel" },
     h("p", { class: "soft caption" },
       `${count(runs.length, "run")} · ${count(parallelism.peak, "task")} at once at most, `,
@@ -31,14 +33,14 @@ export function timeline({ report, tasks }) {
       h("div", { class: "lane axis" }, h("span", {}), h("div", {}, ticks)),
       report.timeline.map(lane),
     )),
-    h("p", { class: "legend" }, Object.entries(KINDS).map(([kind, name]) => h("span", {}, h("i", { class: `is-${kind}` }), name))),
+    h("p", { class: "legend" }, legend),
   );
 }
 
-function bar({ kind, task, start, end }, titles, seconds) {
+function bar({ kind, by, task, start, end }, titles, seconds) {
   const style = `left:${(100 * start) / seconds}%;width:${(100 * (end - start)) / seconds}%`;
-  const what = `${KINDS[kind] ?? "present"}${kind === "landed" ? "" : `, ${duration(end - start)}`}`;
-  const properties = { class: `bar is-${kind}`, style, title: task ? `${task} ${titles.get(task)}: ${what}` : what };
+  const what = `${by}: ${KINDS[kind] ?? "present"}${kind === "landed" ? "" : `, ${duration(end - start)}`}`;
+  const properties = { class: `bar is-${kind}`, style, title: task ? `${task} ${titles.get(task)}\n${what}` : what };
   if (kind !== "work") return h("span", properties);
   return h("a", { ...properties, key: `${task} ${start}`, href: link({ task }) }, task.replace("TASK-", ""));
 }

@@ -2,7 +2,7 @@
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const spoken = (state) => state.replace("_", " ");
+export const standing = ({ state, stuck }) => (stuck && state !== "failed" ? "held up" : state.replace("_", " "));
 
 /** The class that colours a task. */
 export const tone = (task) => (task.stuck ? "stuck" : task.state);
