@@ -194,13 +194,16 @@ def test_without_a_sandbox_auto_warns_and_on_refuses(tmp_path, monkeypatch, scri
         preflight.confinement(Settings(sandbox="on"))
 
 
-def test_swarms_own_git_runs_nothing_that_a_command_left_in_a_submodule(inside):
+@pytest.mark.parametrize("checked_out", [True, False])
+def test_swarms_own_git_runs_nothing_that_a_command_left_in_a_submodule(inside, checked_out):
     inside.git("clone", "-q", ".", str(inside.root / "library"))
     inside.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(inside.root / "library"), "libs/one")
     inside.git("commit", "-qm", "Add a submodule")
+    if not checked_out:
+        inside.git("submodule", "deinit", "-q", "libs/one")
     shell, marker = new_shell(inside), inside.home / "ran"
     own_repository = (
-        f"mv libs /tmp/libs; git clone -q --no-local '{inside.repo}/libs/one' libs/one && cd libs/one && "
+        f"mv libs /tmp/libs; git clone -q --no-local '{inside.repo}' libs/one && cd libs/one && "
         f"git config filter.x.clean 'touch {marker}; cat' && echo '* filter=x' > .gitattributes && touch -t 01010000 *"
     )
     assert run(shell, f"rm .gitmodules; {own_repository}").ok
