@@ -204,6 +204,7 @@ def test_swarms_own_git_runs_nothing_that_a_command_left_in_a_submodule(inside, 
     shell, marker = new_shell(inside), inside.home / "ran"
     own_repository = (
         f"mv libs /tmp/libs; git clone -q --no-local '{inside.repo}' libs/one && cd libs/one && "
+        "git checkout -q HEAD^ && "  # git looks inside only at the commit that it has on record
         f"git config filter.x.clean 'touch {marker}; cat' && echo '* filter=x' > .gitattributes && touch -t 01010000 *"
     )
     assert run(shell, f"rm .gitmodules; {own_repository}").ok
