@@ -111,6 +111,6 @@ def test_in_a_long_run_teammates_take_the_lanes_of_those_that_left(report_of):
     for n in range(1, 21):  # two at a time
         task = (A, B)[n % 2]
         shifts += [(n, submitted(task)), (n, claimed(task, f"worker-{n}"))]
-    report = report_of((0, began("one")), *shifts)
+    report = report_of((0, began("one")), *shifts, (30, put("closing", "run", closing=True)))
     assert [lane["name"] for lane in report["timeline"]] == ["worker-1 +9", "worker-2 +9", "queue"]
     assert [bar["by"] for bar in report["timeline"][0]["bars"]] == [f"worker-{n}" for n in range(1, 21, 2)]
