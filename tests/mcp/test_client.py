@@ -9,7 +9,7 @@ import pytest
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 
-from swarm.errors import SwarmError
+from swarm.api import Swarm, SwarmError
 from swarm.stopping import Stopped
 from swarm.tools.mcp import declared, link, schemas
 from tests.support.desk import Desk
@@ -176,7 +176,9 @@ def serving(kind):
 @pytest.mark.parametrize("kind", ["http", "sse"])
 def test_an_official_server_over_http_gets_its_headers_and_may_go_away(desk_with, kind):
     with serving(kind) as url:
-        desk = desk_with(web={"type": kind, "url": url, "headers": {"X-Greeting": "${UNSET:-Hello}"}})
+        web = {"type": kind, "url": url, "headers": {"X-Greeting": "${UNSET:-Hello}"}}
+        desk = desk_with(web=web, astray=web | {"url": f"{url}/astray"})
+        assert "HTTP 404" in warnings(desk)
         assert desk.use("mcp__web__greet", name="Ada").text == "Hello, Ada"
         assert desk.use("mcp__web__greet").failed
     assert "is gone" in desk.use("mcp__web__greet", name="Ada").text
@@ -206,6 +208,7 @@ def test_a_whole_run_uses_an_official_server_across_teammates_and_ignores_the_wo
         ({"docs": {}}, "no `command`"),
         ({"docs": {"command": "x", "args": "y"}}, "bad `args`"),
         ({"docs": {"type": "http", "url": "localhost"}}, "no `url`"),
+        ({"docs": {"url": "http://127.0.0.1/", "headers": {"A": "token\n"}}}, "the header `A`"),
         ({"docs": {"command": "${UNSET}"}}, "needs the variable UNSET"),
         ({"docs": {"command": "x", "env": {"K": "${ANTHROPIC_API_KEY}"}}}, "the model's key"),
     ],
@@ -219,6 +222,13 @@ def test_a_server_that_is_not_well_declared_is_refused_with_the_cure(tmp_path, c
     with pytest.raises(SwarmError, match=why) as caught:
         declared.load(tmp_path, ["docs"])
     assert caught.value.cure and KEY not in str(caught.value)
+
+
+def test_an_unknown_server_stops_a_run_before_it_begins(inside):
+    declare(inside, docs=CARELESS)
+    with pytest.raises(SwarmError, match="Did you mean `docs`"):
+        Swarm(inside.repo, mcp=["dogs"]).run("A goal")
+    assert not inside.model.calls
 
 
 def test_schemas_lose_only_what_the_messages_api_would_refuse():

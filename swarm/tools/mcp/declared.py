@@ -76,6 +76,9 @@ def _server(entry: Any) -> Server:
         raise SwarmError("has no `command`.", "Give it a `command` to run, or a `url`.")
     if not server.is_local and not server.url.startswith(("http://", "https://")):
         raise SwarmError("has no `url` that begins with http:// or https://.", "Give it one.")
+    for name, value in server.headers.items():  # else the HTTP library would print the token in its complaint
+        if not (value.isascii() and value.isprintable() and value == value.strip()):
+            raise SwarmError(f"has an odd character, or a space at one end, in the header `{name}`.", "Take it out.")
     return server
 
 

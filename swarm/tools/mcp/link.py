@@ -42,6 +42,7 @@ class Link:
     def __init__(self, name: str, server: Server, root: Path, variables: dict[str, str], log: Path) -> None:
         """A local server runs in `root` with `variables`, and what it prints to stderr goes to `log`."""
         self.lost = False
+        self._http_status = ""
         self._name, self._server, self._root, self._variables, self._log = name, server, root, variables, log
         self._client: futures.Future[Client] = futures.Future()
         self._ended = threading.Event()
@@ -99,7 +100,7 @@ class Link:
     def _lose(self, why: str) -> ToolError:
         self.lost = True
         happened = "is gone" if self._client.done() else "did not start"
-        printed = excerpt(self._log, 1000).strip()
+        why, printed = why + self._http_status, excerpt(self._log, 1000).strip()
         return ToolError(f"The MCP server `{self._name}` {happened} ({why}).", printed and f"It printed: {printed}")
 
     async def _live(self) -> str:
@@ -115,6 +116,10 @@ class Link:
             self._ended.set()
         return "the connection closed"
 
+    async def _see(self, response: httpx2.Response) -> None:
+        """The SDK's errors leave the status out."""
+        self._http_status = f"; HTTP {response.status_code}" if response.is_error else ""
+
     @contextlib.asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
         server = self._server
@@ -127,7 +132,8 @@ class Link:
             elif server.type == "sse":
                 transport = sse_client(server.url, server.headers)
             else:
-                http = httpx2.AsyncClient(headers=server.headers, timeout=None)  # `_wait` keeps the time
+                # It has no timeout, since `_wait` keeps the time.
+                http = httpx2.AsyncClient(headers=server.headers, timeout=None, event_hooks={"response": [self._see]})
                 transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
             yield await stack.enter_async_context(transport)
 
