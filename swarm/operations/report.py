@@ -89,7 +89,7 @@ class Reporter:
     def report(self) -> Report:
         with self._lock:
             with self._board.read() as state:
-                tasks, stuck = status.details(self._board, list(state.tasks)), _stuck(state)
+                tasks, dead_ends = status.details(self._board, list(state.tasks)), _dead_ends(state)
                 run, flaky = state.run, list(state.totals.flaky)
             self._catch_up()
             running = status.is_running(run)
@@ -103,7 +103,7 @@ class Reporter:
                 "running": running,
                 "seconds": seconds,
                 **self._total.view(),
-                "tasks": [self._result(task, task["id"] in stuck, worked.get(task["id"], 0)) for task in tasks],
+                "tasks": [self._result(task, task["id"] in dead_ends, worked.get(task["id"], 0)) for task in tasks],
                 "overhead": self._by_task[None].view(),
                 "flaky": flaky,
                 "parallelism": {
@@ -125,14 +125,14 @@ class Reporter:
                 elif event["event"] == "landed":
                     self._landed_at[event["id"]] = line["at"]
 
-    def _result(self, task: TaskDetail, stuck: bool, seconds: float) -> TaskResult:
+    def _result(self, task: TaskDetail, dead_end: bool, seconds: float) -> TaskResult:
         return {
             "id": task["id"],
             "title": task["title"],
             "state": task["state"],
             "reason": task["reason"],
             "next": task["next"],
-            "stuck": stuck,
+            "stuck": dead_end or task["held"],
             "after": task["after"],
             "commit": task["commit"],
             "landed_at": self._landed_at.get(task["id"]) if task["commit"] else None,
@@ -144,11 +144,10 @@ class Reporter:
         }
 
 
-def _stuck(state: State) -> set[str]:
-    """The tasks that failed, are held, or wait on one that failed or was cancelled."""
-    dead_ends = reasons.held_up_by(state, state.having("failed", "cancelled"))
-    held = {task.id for task in state.having("pending", "submitted") if task.held}
-    return held | {name for name in dead_ends if state.tasks[name].state != "cancelled"}
+def _dead_ends(state: State) -> set[str]:
+    """The tasks that failed, or wait on one that failed or was cancelled."""
+    found = reasons.held_up_by(state, state.having("failed", "cancelled"))
+    return {name for name in found if state.tasks[name].state != "cancelled"}
 
 
 def _seconds_by_task(spans: list[Span]) -> dict[str | None, float]:

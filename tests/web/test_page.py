@@ -31,7 +31,7 @@ def test_a_run_is_watched_and_steered_and_all_text_stays_text(inside, server, pa
     plan, report = use("submit_plan", plan=f"Plan {MARKUP}"), use("write_report", kind="code", text=f"Found {MARKUP}")
     inside.model.play("good", plan, plan, write("a.html", f"Page {MARKUP}\n"), report, done())
     inside.model.play("bad", lambda call: hang() if "Look again" in call.heard else use("release_task", reason=MARKUP))
-    inside.configure("max_attempts = 1")
+    inside.configure("max_attempts = 1\nidle_seconds = 600")
     swarm.add_task(f"Good {MARKUP}", "play:good")
     page.goto(server.address)
     expect(page.get_by_label("Needs you")).to_contain_text("No run is going, with 1 task left")

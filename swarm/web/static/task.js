@@ -4,7 +4,7 @@ import { checks, conversation, diff, reports } from "./evidence.js";
 import { cancelTask, retryTask, sendMail } from "./forms.js";
 import { chosen, link, place, tabs, taskLink } from "./place.js";
 import { get, keepLooking } from "./server.js";
-import { count, dollars, standing } from "./words.js";
+import { count, dollars, standing, tone } from "./words.js";
 
 const TABS = {
   about: { title: "About" },
@@ -18,7 +18,7 @@ const close = () => (location.hash = link({ task: null, tab: null }));
 
 export function followTheOpenTask() {
   addEventListener("hashchange", keepLooking(look));
-  dialog.addEventListener("close", () => dialog.open || (place().task && close()));
+  dialog.addEventListener("cancel", close); // Escape
   dialog.addEventListener("mousedown", (event) => event.target === dialog && close()); // on the backdrop
 }
 
@@ -45,9 +45,10 @@ async function fetched(id, tab) {
 const trouble = (error) => h("p", { class: "problem", role: "alert" }, error.message);
 
 function heading(title, task) {
+  const marked = task && { ...task, stuck: task.held || task.state === "failed" };
   return h("header", {},
     task && h("span", { class: "id" }, task.id),
-    task && h("span", { class: `badge ${task.state === "failed" ? "stuck" : task.state}` }, standing(task)),
+    task && h("span", { class: `badge ${tone(marked)}` }, standing(marked)),
     h("div", { class: "actions" },
       task && actions(task),
       h("button", { key: "close", onclick: close, autofocus: true }, "Close"),
