@@ -85,7 +85,14 @@ class Admission:
         with self._board.read() as state:
             if state.run.command != "start" or state.run.halt:
                 return {}
-            mending = [task for task in state.having("pending", "in_progress") if task.conflicts and not task.held]
+            mending = [
+                task
+                for task in state.having("pending", "in_progress")
+                if task.conflicts and not task.held
+                if all(
+                    state.tasks[name].state == "completed" for name in task.after
+                )  # else it might wait for its waiter
+            ]
         return {task.id: entry for task in mending if (entry := _entry(task, task.changed)).starving}
 
     def _explain(self, obstacles: Mapping[str, Obstacle | None]) -> None:

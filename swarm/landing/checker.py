@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import shlex
+import tempfile
 import threading
 import time
 import uuid
@@ -26,6 +27,7 @@ from swarm.workspace.worktree import Worktree
 
 VERSION = 1
 MOST_IN_MEMORY = 200
+GREEN_SECONDS = 3600  # for how long a pass counts in later runs
 
 
 class Command(NamedTuple):
@@ -55,10 +57,15 @@ class Checker:
         key = self._key(tree, command, side)
         with self._lock:
             runs = self._known[key] = [*self._load(tree, command, side), result]
-            write_whole(
-                self._folder / f"{key}.json", json.dumps({"version": VERSION, "run": self._run_id, "runs": runs})
-            )
+            saved = {"version": VERSION, "run": self._run_id, "at": time.time(), "runs": runs}
+            write_whole(self._folder / f"{key}.json", json.dumps(saved))
         self.report_flaky(ratchet.flaky(runs))
+
+    def forget(self, tree: str, command: Command) -> None:
+        key = self._key(tree, command, "queue")
+        with self._lock:
+            self._known.pop(key, None)
+            remove(self._folder / f"{key}.json")
 
     def check_commit(self, worktree: Worktree, commit: str, tree: str, commands: Sequence[Command], stop: Stop) -> None:
         """Runs commands on a clean checkout, up to the first that is not green."""
@@ -75,17 +82,23 @@ class Checker:
                 return
 
     def execute(self, shell: Shell, command: Command, new_log: Callable[[], Path], stop: Stop) -> Outcome:
-        report = None if command.task else shell.worktree.tmp / f"junit-{uuid.uuid4().hex}.xml"
+        reports = None if command.task else Path(tempfile.mkdtemp(prefix="junit-", dir=shell.worktree.tmp))
         variables = {**shell.variables, **({"SWARM_TASK": command.task} if command.task else {})}
-        if report:
-            options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={report}')}".strip()
-            variables |= {"SWARM_JUNIT": str(report), "PYTEST_ADDOPTS": options}
+        if reports:
+            # Pytest expands the variable, which python_site/ sets, so each pytest of a check has its own report.
+            option = shlex.quote(f"--junitxml={reports}/pytest-$SWARM_PYTHON_PID.xml")
+            options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {option}".strip()
+            variables |= {
+                "SWARM_JUNIT": str(reports / "report.xml"),
+                "PYTEST_ADDOPTS": options,
+                "PYTEST_CURRENT_TEST": "",
+            }
         with self._seat(stop):
             shell = dataclasses.replace(shell, variables=variables)
             ran = shell.run(command.text, new_log(), self._project.settings.check_seconds, stop)
-        result = outcome.of(ran, report)
-        if report:
-            remove(report)
+        result = outcome.of(ran, reports)
+        if reports:
+            remove(reports)
         if ran.code is None:
             result = result._replace(output=f"{result.output}\n[swarm: the limit is `check_seconds` in swarm.toml]")
         facts = {"task": variables.get("SWARM_TASK"), "queue": self._for_queue, "green": result.green}
@@ -127,8 +140,9 @@ class Checker:
             if not saved or saved.get("version") != VERSION:
                 return []
             runs = [Outcome(*row) for row in saved["runs"]]
-            # A failure does not outlive its run: the user may have mended the machine since.
-            self._known[key] = runs if saved["run"] == self._run_id else [run for run in runs if run.green]
+            if saved["run"] != self._run_id:  # the machine may have been mended since, or in time broken
+                runs = [run for run in runs if run.green and time.time() - saved["at"] < GREEN_SECONDS]
+            self._known[key] = runs
         return self._known[key]
 
     def _key(self, tree: str, command: Command, side: str) -> str:

@@ -19,6 +19,7 @@ from swarm.workspace.shell import Shell
 from swarm.workspace.worktree import Snapshot
 
 MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7}) .*|^={7}\r?$", re.MULTILINE)
+OUR_MARKER = "^(<{7}|>{7}) [0-9a-f]{40}"  # finds them in a file that was renamed, too
 
 
 class Refused(SwarmError):
@@ -45,6 +46,15 @@ class Gate:
             self._project.board.note("refused", task=self._claim.task, why=why)
             raise
 
+    def present_findings(self, summary: str) -> Ending:
+        """For a read-only task, which has nothing to land."""
+        task = self._project.board.task(self._claim.task)
+        if task.accept:
+            if failed := readiness.prepare(self._shell, self._log("setup"), self._stop):
+                raise Refused(f"The set-up command fails:\n{failed.account()}")
+            self._accept_as_it_is(task)
+        return Ending("complete", summary)
+
     def _present(self, summary: str, subject: str | None) -> Ending:
         task, run = self._project.board.task(self._claim.task), self._project.board.run
         assert task.base and task.branch
@@ -68,13 +78,17 @@ class Gate:
             raise NoChange(
                 "Nothing has changed in the worktree (ignored files do not count), so nothing can be submitted."
             )
+        try:
+            self._accept_as_it_is(task)
+        except Refused as refusal:
+            raise NoChange(f"Nothing has changed in the worktree. {refusal}") from None
+        return Ending("complete", summary)
+
+    def _accept_as_it_is(self, task: Task) -> None:
+        assert task.accept
         head = branches.save(self._project, self._worktree, task)
         with self._worktree.borrowed(head):
-            try:
-                self._require(task, Command(task.accept, task.id), head)
-            except Refused as refusal:
-                raise NoChange(f"Nothing has changed in the worktree. {refusal}") from None
-        return Ending("complete", summary)
+            self._require(task, Command(task.accept, task.id), head)
 
     def _snapshot(self, task: Task) -> Snapshot:
         """The worktree as a tree, if that is fit to land."""
@@ -101,7 +115,8 @@ class Gate:
                 f"Put them back as they are in {task.base[:12]} (`git show {task.base[:12]}:PATH`). If the task cannot "
                 "be done without them, release it and say so: only the user can allow that, with --may-change.",
             )
-        if marked := [path for path in changes if path in task.marked and self._has_markers(task, snapshot, path)]:
+        suspects = {*task.marked, *self._repo.holding(snapshot.tree, OUR_MARKER)} if task.marked else set()
+        if marked := [path for path in changes if path in suspects and self._has_markers(task, snapshot, path)]:
             raise Refused(f"Conflict markers are still in {listing(marked)}.", "Resolve them, keeping both intents.")
         return snapshot
 

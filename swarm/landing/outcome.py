@@ -12,6 +12,8 @@ PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
 MAX_REPORT_BYTES = 200 << 20
 CUT_SHORT = re.compile(r"^!+ (Interrupted|stopping after|KeyboardInterrupt|_pytest\.outcomes\.Exit)", re.MULTILINE)
 PYTEST_FOUND_NONE = 5
+MAKE_SAW_NONE = re.compile(r"^make.* Error 5$", re.MULTILINE)
+FOUND_NONE = re.compile(r"^(No test(s| files) found, exiting with code 1|NO TESTS RAN$)", re.MULTILINE)
 
 
 class Outcome(NamedTuple):
@@ -30,23 +32,28 @@ class Outcome(NamedTuple):
         return not self.cut_short and not self.failing and (self.code == 0 or self.found_none)
 
 
-def of(ran: Ran, report: Path | None = None) -> Outcome:
+def of(ran: Ran, reports: Path | None = None) -> Outcome:
+    """`reports` is the folder in which the command may have left JUnit XML."""
     output = ran.account()
     try:
-        root = ElementTree.fromstring(read_plain(report, MAX_REPORT_BYTES)) if report else None
-    except FileNotFoundError:
-        root = None
+        roots = _read(reports) if reports else []
     except (OSError, ElementTree.ParseError) as error:
         return Outcome(ran.code, f"{output}\n[its test report cannot be read: {error}]", cut_short=True)
-    if root is None:
-        found_none = ran.code == 1 and bool(re.search(r"^No test(s| files) found, exiting with code 1", output, re.M))
+    if not roots:
+        found_none = bool(ran.code and FOUND_NONE.search(output))
         return Outcome(ran.code, output, cut_short=ran.code is None, found_none=found_none)
-    tests = _tests(root)
-    uncollected = any(error.get("message") == "collection failure" for error in root.iter("error"))
+    tests = {name: status for root in roots for name, status in _tests(root).items()}
+    uncollected = any(error.get("message") == "collection failure" for root in roots for error in root.iter("error"))
     killed = ran.code is None or ran.code > 128
     cut_short = killed or uncollected or bool(CUT_SHORT.search(output))
-    found_none = ran.code == PYTEST_FOUND_NONE and set(tests.values()) <= {SKIPPED}
-    return Outcome(ran.code, output, tests, cut_short, found_none)
+    says_none = ran.code == PYTEST_FOUND_NONE or bool(ran.code and MAKE_SAW_NONE.search(output))
+    return Outcome(ran.code, output, tests, cut_short, says_none and set(tests.values()) <= {SKIPPED})
+
+
+def _read(reports: Path) -> list[ElementTree.Element]:
+    """The oldest first: where a check runs a test twice, the later run counts."""
+    paths = [] if reports.is_symlink() else sorted(reports.glob("*.xml"), key=lambda path: path.lstat().st_mtime_ns)
+    return [ElementTree.fromstring(read_plain(path, MAX_REPORT_BYTES)) for path in paths]
 
 
 def _tests(root: ElementTree.Element) -> dict[str, str]:

@@ -25,6 +25,7 @@ class Queue:
         self._branch, self._check, self._only = run.target, run.check, only
         self._expects_green = bool(run.check) and not allow_red
         self._searched: str | None = None  # the last tip at which no check was found
+        self._singly: set[str] = set()  # the tasks of a batch that git would not land
         self._checker = Checker(project, run.id, for_queue=True)
         self._stacker = Stacker(project, stop)
         self._admission = Admission(project, self._stacker)
@@ -94,8 +95,7 @@ class Queue:
     def _stack(self, tip: str, admitted: list[tuple[Task, Work]]) -> list[Candidate]:
         stack: list[Candidate] = []
         for task, work in admitted:
-            # Leave to drop tests is one task's own, so such a task is checked alone.
-            alone = stack and (task.may_drop_tests or stack[0].task.may_drop_tests or not self._check)
+            alone = stack and (self._goes_alone(task) or self._goes_alone(stack[0].task))
             if alone or len(stack) == self._batch * self._project.settings.max_checks:
                 break
             if candidate := self._stacker.candidate(stack[-1].commit if stack else tip, task, work):
@@ -103,6 +103,10 @@ class Queue:
             elif not stack:  # a conflict with a task in front counts only once that one has landed
                 returns.conflict(self._project, task, work.head, self._branch, tip, self._stacker.merge(tip, work))
         return stack
+
+    def _goes_alone(self, task: Task) -> bool:
+        """Leave to drop tests is one task's own, and must not cover the rest of a batch."""
+        return task.may_drop_tests or task.id in self._singly or not self._check
 
     def _land(self, tip: str, stack: list[Candidate], finding: Finding) -> bool:
         top = stack[-1].commit
@@ -114,9 +118,10 @@ class Queue:
         elif obstacle.brief:
             self._admission.obstruct((each.task for each in stack), obstacle)
             return False
-        else:  # git names the files, where it is about files
-            named = [each for each in stack if any(path in obstacle.reason for path in each.work.changes)]
-            self._admission.refuse((each.task for each in named or stack), obstacle)
+        elif len(stack) > 1:  # to learn whose fault it is
+            self._singly.update(each.task.id for each in stack)
+        else:
+            self._admission.refuse([stack[0].task], obstacle)
         return True
 
     def _landed(self, candidate: Candidate, dropped: Sequence[str]) -> dict[str, Any]:
@@ -144,3 +149,4 @@ class Queue:
             return
         problem, merged = f"{command} fails: {finding.verdict.problem}", self._stacker.merge(tip, work)
         returns.failure(self._project, task, work.head, self._branch, tip, merged, problem, finding.verdict.output)
+        self._checker.forget(candidate.tree, command)  # if the same tree comes again, the fault may have passed

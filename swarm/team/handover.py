@@ -36,11 +36,14 @@ def move_in(project: Project, worktree: Worktree, claim: Claim) -> None:
         except branches.Gone as error:
             raise InTheWay(f"{error.cause} {error.cure}") from None
     branch = task.branch or branches.new_name(project, task)
+    if (newest := repo.tip(target or "")) is None:
+        raise SwarmError(f"The branch {target} is gone.", "Bring it back, or start again on another.")
     if head is None or head == task.base:  # no work yet, so it begins from the newest target
-        head = repo.tip(target or "")
-        if head is None:
-            raise SwarmError(f"The branch {target} is gone.", "Bring it back, or start again on another.")
-        claims.record(project.board, claim, "branched", branch=branch, base=head, head=head)
+        head = base = newest
+    else:  # the user may have committed on the branch, or rebased it; on a wrong base it would undo others' work
+        base = branches.fork_point(repo, task, head, newest)[0]
+    if (branch, base, head) != (task.branch, task.base, task.head):
+        claims.record(project.board, claim, "branched", branch=branch, base=base, head=head)
     worktree.check_out(head, branch)
 
 

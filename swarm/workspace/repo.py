@@ -15,7 +15,7 @@ FALLBACK_IDENTITY = {"NAME": "swarm", "EMAIL": "swarm@localhost"}
 
 
 class SigningError(GitError):
-    pass
+    halt_code = 2  # as for any other credential
 
 
 class Merge(NamedTuple):
@@ -138,6 +138,11 @@ class Repo:
         reply = self.git("cat-file", "--batch", "--follow-symlinks", feed=f"{commit}:{path}\n")
         header, _, text = reply.partition("\n")
         return text if header.split(" ")[1:2] == ["blob"] else None
+
+    def holding(self, tree: str, pattern: str) -> list[str]:
+        """The text files in which a line matches an extended regular expression."""
+        found = self._optional("grep", "-l", "-z", "-I", "-E", "-e", pattern, tree, "--") or ""
+        return [entry.removeprefix(f"{tree}:") for entry in found.split("\0")[:-1]]
 
     def merge(self, ours: str, theirs: str, *, base: str | None = None) -> Merge:
         """Merges without a checkout. With `base`, only what `theirs` changed since then is brought in."""

@@ -110,3 +110,28 @@ def test_a_target_that_the_user_broke_blames_no_task(world, new_yard):
     yard.settle()
     task = yard.task(name)
     assert (task.state, task.attempts) == ("submitted", 0) and "fails on trunk itself" in task.reason
+
+
+def test_an_obstacle_that_only_git_sees_holds_no_other_task_of_the_batch(world, new_yard):
+    world.commit({"old.txt": "one\ntwo\nthree\nfour\n"})
+    yard = new_yard()
+    held, free = yard.submit({"old.txt": "1\ntwo\nthree\nfour\n"}), yard.submit({"free.txt": ""})
+    world.git("mv", "old.txt", "new.txt")
+    world.git("commit", "-qm", "Rename")
+    world.write({"new.txt": "mine\n"})
+    yard.settle()
+    assert world.landed() == [free] and "new.txt" in yard.task(held).reason and world.read("new.txt") == "mine\n"
+
+
+def test_a_commit_on_a_returned_tasks_branch_undoes_nobodys_work(world, new_yard):
+    yard = new_yard()
+    yard.submit({"shared.txt": "a\n", "only-a.txt": ""})
+    second = yard.submit({"shared.txt": "b\n"})
+    world.git("switch", "-q", yard.task(second).branch)
+    yard.settle()
+    world.commit({"shared.txt": "a\n", "fix.txt": ""})
+    world.git("switch", "-q", "trunk")
+    yard.take_next()
+    yard.present()
+    yard.settle()
+    assert len(world.landed()) == 2 and world.has("only-a.txt") and world.has("fix.txt")

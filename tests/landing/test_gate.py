@@ -1,7 +1,7 @@
 import pytest
 
 from swarm.landing import branches
-from swarm.landing.gate import Refused
+from swarm.landing.gate import Gate, Refused
 from tests.support.world import PYTEST
 
 SUITE = {
@@ -90,3 +90,41 @@ def test_conflict_markers_are_refused_until_all_are_gone(world, new_yard, left):
     yard.present()
     yard.settle()
     assert world.read("list.txt") == "a\nb\n"
+
+
+def test_conflict_markers_are_found_in_a_file_that_was_renamed(new_yard):
+    yard = new_yard()
+    yard.submit({"list.txt": "a\n"})
+    yard.submit({"list.txt": "b\n"})
+    yard.settle()
+    yard.take_next()
+    (yard.worktree.path / "list.txt").rename(yard.worktree.path / "moved.txt")
+    with pytest.raises(Refused, match=r"markers are still in moved\.txt"):
+        yard.present()
+
+
+def test_every_pytest_of_a_check_counts_but_none_that_a_test_runs(world, new_yard):
+    runs_pytest = (
+        "import subprocess, sys\ndef test_it():\n    subprocess.run([sys.executable, '-m', 'pytest', 'red.py'])\n"
+    )
+    world.commit({**SUITE, "test_outer.py": runs_pytest, "red.py": "def test_red(): assert False\n"})
+    yard = new_yard(f"{PYTEST} test_lib.py && {PYTEST} test_outer.py")
+    yard.take({"test_lib.py": SUITE["test_lib.py"].replace("test_b", "b")})
+    with pytest.raises(Refused, match="gone or skipped: test_lib::test_b"):
+        yard.present()
+    assert [event["green"] for event in yard.events("checked")] == [True] * 3
+
+
+@pytest.mark.parametrize("check", ["echo NO TESTS RAN; exit 5", "make -s test"])
+def test_having_no_tests_yet_is_not_failing(world, new_yard, check):
+    world.commit({"Makefile": f"test:\n\t{PYTEST}\n"})
+    yard = new_yard(check)
+    yard.take({"a.txt": ""})
+    assert yard.present().kind == "submit"
+
+
+def test_a_read_only_task_must_pass_its_acceptance_command_too(new_yard):
+    yard = new_yard()
+    yard.take(accept="false")
+    with pytest.raises(Refused, match="acceptance command"):
+        Gate(yard.project, yard.claim, yard.shell(), yard.stop).present_findings("Found.")

@@ -189,3 +189,23 @@ def test_the_users_fix_on_a_submitted_branch_lands_with_it(world, new_yard):
     world.git("switch", "-q", "trunk")
     yard.settle()
     assert world.read("a") == "fixed\n"
+
+
+def test_a_fault_that_has_passed_is_not_held_against_the_same_tree(world, new_yard):
+    yard = new_yard(f"test ! -f a || test -f '{world.root}/service-is-up'")
+    name = yard.submit({"a": ""})
+    yard.settle()
+    (world.root / "service-is-up").touch()
+    yard.take_next()
+    yard.submit()
+    yard.settle()
+    assert world.landed() == [name]
+
+
+def test_nobody_gives_way_to_a_task_that_waits_for_it(world, new_yard):
+    yard = new_yard()
+    unlucky, other = yard.submit({"a": "1\n"}), yard.submit({"a": "2\n"})
+    with yard.board.change() as change:
+        change.put("returned", "tasks", unlucky, state="pending", conflicts=2, changed=["a"], after=[other])
+    yard.settle()
+    assert world.landed() == [other]
