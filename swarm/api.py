@@ -281,7 +281,8 @@ class Swarm:
     def _run(self, on_event: Callable[[Event], None] | None, command: Any, **order: Any) -> Summary:
         from swarm.operations.run import Order, run
 
-        return run(self._repo, self._board, self._settings(), Order(command, **order), on_event or (lambda event: None))
+        wanted = Order(command, given=self._flags, **order)
+        return run(self._repo, self._board, self._settings(), wanted, on_event or (lambda event: None))
 
     def _settings(self) -> "Settings":
         from swarm import config

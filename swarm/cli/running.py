@@ -111,7 +111,7 @@ def stop(
         return say_json({"stopped": stopped})
     if name:
         return say(f"{name} has left, and its work is saved. While work remains, a new teammate takes its place.")
-    return say("Stopped, with all work saved. `swarm start` goes on." if stopped else "No run is going.")
+    return say("Stopped, with all work saved. `swarm status` says how to go on." if stopped else "No run is going.")
 
 
 @app.command(epilog=example("swarm clean --dry-run"))

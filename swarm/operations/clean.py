@@ -1,9 +1,8 @@
 """Frees disk space. Work that has not landed is saved first, and its branch stays."""
 
-from typing import TypedDict
-
 from swarm.config import Settings
 from swarm.files import remove, size_of
+from swarm.operations.outcomes import Cleaned
 from swarm.operations.run import run_lock
 from swarm.project import Project
 from swarm.state.board import Board
@@ -11,24 +10,6 @@ from swarm.state.records import Task
 from swarm.team import recovery
 from swarm.text import listing
 from swarm.workspace.repo import Repo
-
-
-class Removed(TypedDict):
-    what: str  # worktree, cache or checks
-    path: str
-    bytes: int
-
-
-class Kept(TypedDict):
-    name: str
-    why: str
-
-
-class Cleaned(TypedDict):
-    dry_run: bool
-    folders: list[Removed]
-    branches: list[str]
-    kept: list[Kept]
 
 
 def clean(repo: Repo, board: Board, settings: Settings, *, dry_run: bool) -> Cleaned:

@@ -4,8 +4,8 @@ import contextlib
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -28,6 +28,8 @@ from swarm.tools.mcp import declared
 from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
+FLAGS = ("workers", "check", "budget", "model", "lead_model", "agent", "agent_cmd", "plan_approval", "sandbox")
+
 
 class Order(NamedTuple):
     command: Literal["start", "plan", "merge"]
@@ -37,6 +39,18 @@ class Order(NamedTuple):
     stay: bool = False
     allow_red: bool = False
     tasks: Sequence[str] | None = None  # for `merge`; None is all
+    given: Mapping[str, Any] = {}  # the settings that came as flags
+
+    def flags(self) -> list[str]:
+        """As `swarm start` takes them."""
+        words = []
+        for name, value in ({name: self.given.get(name) for name in FLAGS} | {"into": self.into}).items():
+            if value is not None:
+                words += [f"--{name.replace('_', '-')}", str(value)]
+        network = self.given.get("network")
+        switches = {"--network": network, "--no-network": network is False}
+        switches |= {"--no-merge": not self.merge, "--allow-red": self.allow_red}
+        return [*words, *(switch for switch, is_set in switches.items() if is_set)]
 
 
 def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Callable[[Event], None]) -> Summary:
@@ -122,6 +136,7 @@ def _recorded(project: Project, order: Order, target: str, check: str | None) ->
         started=time.time(),
         target=target,
         check=check,
+        flags=last.flags if order.command == "merge" else order.flags(),
         confined=project.confined,
         merging=order.merge and order.command != "plan",
         has_lead=not project.settings.external,
@@ -136,7 +151,7 @@ def _recorded(project: Project, order: Order, target: str, check: str | None) ->
         hands_on = True
         raise
     finally:
-        kept = {"target": last.target, "check": last.check} if hands_on else {}
+        kept = {"target": last.target, "check": last.check, "flags": last.flags} if hands_on else {}
         runs.update(board, "run_ended", ended=time.time(), **kept)
 
 

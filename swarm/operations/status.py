@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from swarm.operations.reasons import Reasons
+from swarm.operations.reasons import Reasons, resume
 from swarm.operations.views import RequestView, RunView, Status, TaskDetail, TaskView, TeammateView
 from swarm.state import goals, mail, pulse, requests
 from swarm.state.board import Board, find_task
@@ -136,4 +136,5 @@ def _run(run: Run, running: bool) -> RunView:
         "cost_usd": usd(run.cost),
         "waiting": f"{run.pause}; trying again in {max(left, 0):.0f} s" if running and left > -1 else None,
         "halted": run.halt,
+        "resume": resume(run),
     }

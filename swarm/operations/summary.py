@@ -39,16 +39,17 @@ class Recorder:
         self.report()
         with self._board.read() as state:
             tasks = status.details(self._board, sorted(self._tasks, key=lambda name: state.tasks[name].number))
+            start = reasons.resume(state.run)
             commands = [task["next"] for task in tasks if task["next"]]
             shortfalls, remarks = list(self._shortfalls), _unread_mail(state, tasks)
             if run.command != "merge" and any(goal.state == "planning" for goal in state.goals.values()):
                 shortfalls.append("The lead has not finished planning.")
-                commands.append(reasons.START)
+                commands.append(start)
             if run.command == "start" and (failed := self._failed_earlier(state)):
                 remarks.append(f"Failed in an earlier run: {listing([task.id for task in failed])}.")
                 commands += map(reasons.retry_with_note, failed)
             if run.command == "merge" and state.count("pending"):
-                commands.append(reasons.START)
+                commands.append(start)
             unfinished = bool(shortfalls or _fell_short(state, run, tasks))
         return {
             "version": status.VERSION,
@@ -60,7 +61,7 @@ class Recorder:
             "seconds": round(time.monotonic() - self._began, 1),
             "flaky": self._flaky,
             "notes": shortfalls + remarks,
-            "next": reasons.in_order(commands),
+            "next": reasons.in_order(commands, start),
         }
 
     def _see(self, event: Facts) -> None:

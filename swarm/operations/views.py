@@ -77,6 +77,7 @@ class RunView(TypedDict):
     cost_usd: float | None
     waiting: str | None  # for the provider, and why
     halted: str | None
+    resume: str  # the command that goes on from it
 
 
 class Status(TypedDict):

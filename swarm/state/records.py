@@ -122,6 +122,7 @@ class Run(NamedTuple):
     ended: float | None = None
     target: str | None = None
     check: str | None = None
+    flags: Sequence[str] = ()  # those of `start` that it was given, for the command that goes on from it
     confined: bool = False
     merging: bool = True
     has_lead: bool = True

@@ -105,7 +105,8 @@ def test_work_left_on_its_branches_is_merged_later_with_no_model(world, swarm, a
     output = world.start("--no-merge", "--into", "next", check=CHECK)
     assert world.landed("next") == []
     assert [task["state"] for task in tasks(swarm)] == ["submitted", "submitted", "pending"]
-    assert commands(output) == commands(swarm("status")) == ["swarm merge --all", "swarm start"]
+    resume = "swarm start --check 'python -m unittest' --into next --no-merge"
+    assert commands(output) == commands(swarm("status")) == ["swarm merge --all", resume]
     assert "two.txt" in swarm("diff", "2")
 
     world.swarm("plan", "Nothing much", code=1)  # a plan in between does not change where the work goes
@@ -115,7 +116,7 @@ def test_work_left_on_its_branches_is_merged_later_with_no_model(world, swarm, a
     output = world.swarm("merge", "2")
     assert CHECK in output and world.landed("next") == ["TASK-002"]
     summary = json.loads(swarm("merge", "--all", "--json"))
-    assert (summary["exit_code"], summary["target"], summary["next"]) == (0, "next", ["swarm start"])
+    assert (summary["exit_code"], summary["target"], summary["next"]) == (0, "next", [resume])
     assert world.landed("next") == ["TASK-002", "TASK-001"] and world.landed() == []
     assert len(world.model.calls) == calls
 
@@ -151,7 +152,11 @@ def test_hopeless_tasks_end_with_true_reasons_and_a_retry_goes_on(world, swarm, 
         "waits for TASK-003, which waits for TASK-001, which failed",
     ]
     assert all(reason in output for reason in reasons)
-    assert commands(output) == ['swarm task retry 1 --note "…"', 'swarm task retry 2 --note "…"', "swarm start"]
+    assert commands(output) == [
+        'swarm task retry 1 --note "…"',
+        'swarm task retry 2 --note "…"',
+        "swarm start --check true",
+    ]
 
     world.model.play("endless", done())
     swarm("task", "retry", "1", "--note", "You are done.")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from swarm.cli.show.layout import duration
-from swarm.operations.reasons import MERGE, NOT_BEGUN, QUEUED, RETRY, START
+from swarm.operations.reasons import MERGE, NOT_BEGUN, QUEUED, RETRY, resume_of
 from swarm.operations.views import Status, TaskView, TeammateView
 from swarm.state import pulse
 from swarm.text import dollars, one_line
@@ -120,8 +120,9 @@ def _needs(found: Status, most: int) -> Section:
     needs += [(f"swarm stop {each['name']}", "it has gone silent") for each in found["teammates"] if each["silent"]]
     needs += _stuck(found["tasks"])
     needs += [("", f"{each['from']} says: {each['text']}") for each in reversed(found["messages"])]
-    if not found["running"] and (found["unplanned"] or any(task["next"] == START for task in found["tasks"])):
-        needs.append((START, "goes on with the work that is left"))
+    start = resume_of(found)
+    if not found["running"] and (found["unplanned"] or any(task["next"] == start for task in found["tasks"])):
+        needs.append((start, "goes on with the work that is left"))
     rows = [Text.assemble((command and f"{command}  ", "yellow"), one_line(why)) for command, why in needs[:most]]
     return Section("Needs you", "yellow", rows, len(needs))
 

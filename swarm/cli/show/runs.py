@@ -8,7 +8,7 @@ from swarm.operations.views import Event, Summary, TaskDetail
 from swarm.text import count, dollars, listing
 
 if TYPE_CHECKING:
-    from swarm.operations.clean import Cleaned
+    from swarm.operations.outcomes import Cleaned
 
 
 def event(happened: Event) -> str:

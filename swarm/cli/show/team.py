@@ -6,7 +6,7 @@ from collections import Counter
 
 from swarm.cli.show import tasks
 from swarm.cli.show.layout import clock, duration, paragraphs, what_next
-from swarm.operations.reasons import START, in_order
+from swarm.operations.reasons import in_order, resume_of
 from swarm.operations.views import RequestView, Status, TeammateView
 from swarm.text import dollars, one_line, spoken
 
@@ -17,13 +17,13 @@ def status(found: Status) -> str:
     is_empty = not found["tasks"] and not found["unplanned"]
     commands = [task["next"] for task in found["tasks"] if task["next"]]
     if found["unplanned"] and not found["running"]:
-        commands.append(START)
+        commands.append(resume_of(found))
     return paragraphs(
         [_headline(found), *_run_news(found), *(f"Not yet planned: {one_line(goal)}" for goal in found["unplanned"])],
         [tasks.EMPTY] if is_empty else tasks.rows(found["tasks"]),
         [_teammate(each) for each in (found["lead"], *found["teammates"]) if each],
         _for_you(found),
-        what_next(in_order(commands, running=found["running"])),
+        what_next(in_order(commands, resume_of(found), running=found["running"])),
     )
 
 

@@ -105,8 +105,9 @@ function startRows(status, report) {
   const ready = report.tasks.filter((task) => ["pending", "submitted"].includes(task.state) && !task.stuck);
   if (status.running || !(ready.length || status.unplanned.length)) return [];
   const left = ready.length ? count(ready.length, "task") : "a goal";
+  const command = h("code", {}, status.run?.resume ?? "swarm start");
   return [row("start", "asking", "start", [
-    h("p", {}, h("strong", {}, `No run is going, with ${left} left.`), " Type ", h("code", {}, "swarm start"), "."),
+    h("p", {}, h("strong", {}, `No run is going, with ${left} left.`), " Type ", command, "."),
     status.run?.halted && h("p", { class: "soft prose" }, status.run.halted),
   ])];
 }
