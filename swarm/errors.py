@@ -9,6 +9,7 @@ class SwarmError(Exception):
     """An expected error: what is wrong, and what to do about it."""
 
     exit_code = 2
+    halt_code = 1  # if it halts a run that has begun: work is left
 
     def __init__(self, cause: str, cure: str = "") -> None:
         super().__init__(f"{cause}\n{cure}".strip())

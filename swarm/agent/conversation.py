@@ -62,9 +62,9 @@ class Conversation:
 
     def step(self, nudge: str = "Go on.") -> Turn:
         """Pays for one reply. `nudge` is said if the model had ended its turn and nothing else is new."""
+        self._read_inbox()
         if self._is_full():
             return self._compact()
-        self._read_inbox()
         if self.transcript.awaits_user:
             self.transcript.tell(nudge)
         try:
@@ -82,6 +82,9 @@ class Conversation:
         if self.transcript.awaits_user:
             return Turn(ended=reply.stop_reason != "pause_turn")
         return self._run_tools()
+
+    def begin_again(self) -> None:
+        self.transcript.start_afresh(*self._opening())
 
     def _ask(self) -> Reply:
         try:

@@ -72,7 +72,7 @@ class Halted(SwarmError):
 
     def __init__(self, cause: str, cure: str = "", exit_code: int = 2) -> None:
         super().__init__(cause, cure)
-        self.exit_code = exit_code
+        self.exit_code = self.halt_code = exit_code
 
 
 class OverBudget(Exception):

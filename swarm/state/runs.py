@@ -28,7 +28,7 @@ def halt(board: Board, error: SwarmError) -> None:
     """No more work begins in this run, and no task is blamed. The first reason stands."""
     with board.change() as change:
         if change.state.run.halt is None:
-            change.put("halted", "run", halt=str(error), halt_code=error.exit_code)
+            change.put("halted", "run", halt=str(error), halt_code=error.halt_code)
 
 
 def join(board: Board, member: Member) -> None:

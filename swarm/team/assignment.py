@@ -19,6 +19,8 @@ from swarm.tools.dispatcher import WorktreeLost
 from swarm.workspace import readiness
 from swarm.workspace.git import GitError, GitKilled
 
+MOST_REJECTIONS = 3  # such a request costs nothing, and one may be the provider's own slip
+
 
 class Assignment:
     """`begin_phase` and `step` say whether there is more to do in this WORK phase."""
@@ -28,6 +30,7 @@ class Assignment:
         self._project, self._board, self._settings = seat.project, seat.board, seat.settings
         self._stop = seat.stop_for(claim)
         self._shift: Shift | None = None
+        self._rejections = 0
         self.is_over = False
 
     def begin_phase(self) -> bool:
@@ -96,8 +99,11 @@ class Assignment:
         except OverBudget as error:
             ending = self._failure(str(error))
         except Rejected as error:
-            ending = Ending("release", f"the provider rejected the request: {error}")
             self._board.note("rejected", by=self._seat.name, why=str(error))
+            self._rejections += 1
+            if self._rejections < MOST_REJECTIONS:
+                return True
+            ending = Ending("fail", f"the provider rejected the request: {error}")
         except handover.InTheWay as error:
             ending = Ending("hold", error.cause)
         except WorktreeLost:

@@ -61,7 +61,7 @@ class BuiltIn:
                 claim=claim,
                 read_only=role.read_only,
                 jobs=jobs,
-                inbox=TaskInbox(project, seat.name, task.id, seat.worktree, jobs),
+                inbox=TaskInbox(project, seat.name, task.id, seat.worktree, jobs, 2 * context.room),
             )
             return ModelShift(context, opening, greeting(), servers)
         except BaseException:  # as when the task is cancelled while they start

@@ -22,12 +22,12 @@ def shown(sender: str, text: str, **facts: str | None) -> str:
 
 
 class Mailbox:
-    def __init__(self, project: Project, *addresses: str) -> None:
-        self._board, self._addresses = project.board, addresses
+    def __init__(self, project: Project, *addresses: str, room: int = MAX_AT_ONCE) -> None:
+        self._board, self._addresses, self._room = project.board, addresses, room
 
     def unread(self) -> list[Note]:
         """The oldest first. Of a flood, the rest comes with later calls, so that it cannot burst the context."""
-        notes, room = [], MAX_AT_ONCE
+        notes, room = [], self._room
         for each in self.messages():
             notes.append(Note(each.id, shown(each.sender, each.text, about=each.about, forwarded_from=each.meant_for)))
             if (room := room - len(notes[-1].text)) <= 0:
@@ -43,8 +43,8 @@ class Mailbox:
 
 
 class TaskInbox(Mailbox):
-    def __init__(self, project: Project, teammate: str, task: str, worktree: Worktree, jobs: Jobs) -> None:
-        super().__init__(project, teammate, task)
+    def __init__(self, project: Project, teammate: str, task: str, worktree: Worktree, jobs: Jobs, room: int) -> None:
+        super().__init__(project, teammate, task, room=room)
         self._task, self._worktree, self._jobs = task, worktree, jobs
         self._news: dict[str, Note] = {}
         with project.board.read() as state:

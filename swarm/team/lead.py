@@ -17,6 +17,7 @@ from swarm.tools import kits, leading, roles
 from swarm.tools.dispatcher import Dispatcher
 
 MAX_CALLS = 60  # each time that it is woken
+CALLS_PER_PLAN = 3  # on top of those, so that a big team's plans are all answered
 MAX_OUTCOMES = 30_000  # characters
 LAST_LOOK = "last-look"  # the id under which the transcript remembers that it was asked for
 TOOLS = kits.of_role(roles.BUILT_IN["researcher"]) | {
@@ -32,23 +33,26 @@ class Lead:
     def live(self) -> None:
         self._seat.stop.check()
         while name := goals.wake_lead(self._board):
+            conversation = self._conversation(name)
             try:
-                words = self._attend(name)
+                words = self._attend(name, conversation)
             except Rejected as error:
-                cause = f"The provider rejected the lead's request: {error}"
-                raise Unfinished(cause, "Try another --lead-model.") from None
+                words = f"The provider rejected the lead's request: {error}"
+                if self._is_planning(name):
+                    raise Unfinished(words, "Try another --lead-model.") from None
+                conversation.begin_again()  # the team can go on, and what was rejected is not sent a second time
             goals.rest_lead(self._board, name, words)
             self._seat.stop.check()
 
-    def _attend(self, name: str) -> str:
+    def _attend(self, name: str, conversation: Conversation) -> str:
         """Goes on with a goal's conversation until the turn ends. Gives the lead's last words."""
-        conversation = self._conversation(name)
         transcript, reminded = conversation.transcript, False
         conversation.resume()
         if LAST_LOOK not in transcript.delivered and (text := self._last_look(name)):
             transcript.tell(shown(SWARM, text), notes=[LAST_LOOK])
         ended = transcript.awaits_user
-        for _ in range(MAX_CALLS):
+        calls, plans = 0, set(self._unanswered())
+        while calls < MAX_CALLS + CALLS_PER_PLAN * len(plans):
             if ended and not self._mailbox.unread():
                 if reminded or not (waiting := self._unanswered()):
                     break
@@ -57,8 +61,8 @@ class Lead:
             turn = conversation.step()
             if turn.ending:
                 return turn.ending.text
-            ended = turn.ended
-        return transcript.last_words if ended else f"The lead stopped after {MAX_CALLS} calls, without finishing."
+            ended, calls, plans = turn.ended, calls + 1, plans.union(self._unanswered())
+        return transcript.last_words if ended else f"The lead stopped after {calls} calls, without finishing."
 
     def _conversation(self, name: str) -> Conversation:
         seat, tip = self._seat, self._seat.look_at_target()
@@ -84,6 +88,10 @@ class Lead:
             titles = listing([f"{task.id} ({task.title})" for task in dropped], 20)
             outcomes += f"\n\nThe user cancelled these, so do not bring them back: {titles}"
         return prompts.LAST_LOOK.format(tasks=outcomes)
+
+    def _is_planning(self, name: str) -> bool:
+        with self._board.read() as state:
+            return name in state.goals and state.goals[name].state == "planning"
 
     def _unanswered(self) -> list[str]:
         with self._board.read() as state:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from swarm.agent.client import Client
     from swarm.tools.jobs import Jobs
 
+RAW_BYTES = 2_000_000  # what a later step can be given
 MAX_RESULT = 30_000  # characters
 LENIENT = ConfigDict(coerce_numbers_to_str=True)  # as for a task's id written as 3
 

@@ -38,15 +38,17 @@ def complete_task(context: Context, summary: str, commit_subject: str | None = N
     yours. `commit_subject` replaces the task's title where the repository has its own style of commit message."""
     claim = held(context)
     require("summary", summary, MAX_SUMMARY, empty=not context.read_only)
+    gate = Gate(context.project, claim, context.shell, context.stop)
     if context.read_only:
+        ending = gate.present_findings(summary)
         if not context.folder.reports():
             context.folder.write_reports(context.folder.stage(), "summary", summary, [])
-        return Result("Completed.", ending=Ending("complete", summary))
+        return Result("Completed.", ending=ending)
     require_leave_to_write(context)
     if context.jobs:  # they could change the files under the check
         context.jobs.close("was stopped, since you called complete_task.")
     with context.heart.doing(pulse.CHECK):
-        ending = Gate(context.project, claim, context.shell, context.stop).present(summary, commit_subject)
+        ending = gate.present(summary, commit_subject)
     return Result("Submitted." if ending.kind == "submit" else "Completed, with nothing to land.", ending=ending)
 
 

@@ -5,12 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from swarm.agent.types import Result
-from swarm.tools.base import Context, Effect, ToolError, tool
+from swarm.tools.base import RAW_BYTES, Context, Effect, ToolError, tool
 from swarm.tools.jobs import Jobs
 
 FOREGROUND_SECONDS, BACKGROUND_SECONDS, LONGEST_SECONDS = 300, 1800, 7200
 OUTPUT_BYTES = 16_000
-RAW_BYTES = 2_000_000  # what a later step can be given
 
 
 @tool(Effect.WRITES)

@@ -49,15 +49,18 @@ def subagent(context: Context, role: str, prompt: str) -> Result:
 def fan_out(context: Context, role: str, prompt: str, kind: str) -> Result:
     """Runs one subagent for each report of `kind`, from the latest stage that has any, 5 at a time. Each gets `prompt`
     and its report, can change only that report's files, and has no bash. You get the counts and the failures.
-    The same call again does only the groups that failed, or whose files have changed since."""
+    After a failure or an interruption, the same call again does only the groups that are not done."""
     chosen = _role(context, role, prompt)
     reports = _latest(context, kind)
+    is_resumed = context.folder.stage_of(context.call_id) is not None
     stage = context.folder.open_stage(context.call_id)
     shared = _context(context, chosen, stage)
     tools = {name: each for name, each in shared.tools.items() if name != "bash" and each in kits.WORK}
 
+    groups = {report: Group(context, role, prompt, report) for report in reports}
+
     def run(report: Report) -> Result:
-        group = Group(context, role, prompt, report)
+        group = groups[report]
         if group.is_done(before=stage):
             return DONE_BEFORE
         own = dataclasses.replace(shared, tools=tools, only_files=report.files())
@@ -69,8 +72,11 @@ def fan_out(context: Context, role: str, prompt: str, kind: str) -> Result:
 
     with ThreadPoolExecutor(AT_ONCE) as threads:
         results = dict(zip(reports, threads.map(run, reports), strict=True))
-    lines = [*_tally(context, results), *_reports_of(context, stage)]
-    return Result("\n".join(lines), failed=any(result.failed for result in results.values()))
+    failed = any(result.failed for result in results.values())
+    if not failed and not is_resumed:  # then to ask again is to want it done again
+        for group in groups.values():
+            group.forget()
+    return Result("\n".join([*_tally(context, results), *_reports_of(context, stage)]), failed=failed)
 
 
 def _tally(context: Context, results: dict[Report, Result]) -> list[str]:

@@ -17,6 +17,7 @@ from swarm.workspace.git import GitKilled
 from swarm.workspace.repo import SigningError
 
 AT_ONCE = 8
+ENDS_THE_TASK = ("complete_task", "release_task")
 NOT_THE_MODELS_FAULT = (Halted, GitKilled, SigningError, Damaged)
 
 
@@ -44,13 +45,16 @@ class Dispatcher:
 
     def can_repeat(self, call: Call) -> bool:
         tool = self._context.tools.get(call.name)
-        return tool is not None and tool.repeatable and not self._is_reopened()
+        return tool is not None and tool.repeatable and not self._must_read_mail_first(call)
 
-    def _is_reopened(self) -> bool:
-        """Then the model must first hear of that, and read the user's note. Only a retry mails a task about itself."""
-        claim = self._context.claim
+    def _must_read_mail_first(self, call: Call) -> bool:
+        """Before it parts with the task, and before anything after a retry, which mails a task about itself."""
+        if (claim := self._context.claim) is None:
+            return False
         with self._context.project.board.read() as state:
-            return claim is not None and any(each.about == claim.task for each in mail.unread(state, claim.task))
+            return any(
+                call.name in ENDS_THE_TASK or each.about == claim.task for each in mail.unread(state, claim.task)
+            )
 
     def _reads(self, call: Call) -> Literal["reports", "files", None]:
         """None if the call may change something. Reports go apart, since even a read-only subagent writes those."""

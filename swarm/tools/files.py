@@ -11,7 +11,7 @@ from swarm import globs
 from swarm.agent.types import Result
 from swarm.text import count
 from swarm.tools import editing, paths
-from swarm.tools.base import Context, Effect, ToolError, tool
+from swarm.tools.base import RAW_BYTES, Context, Effect, ToolError, tool
 from swarm.workspace.policy import Access
 
 LONGEST_LINE = 2000
@@ -54,7 +54,7 @@ def search(context: Context, pattern: str, glob: str | None = None, names_only: 
         ran = context.shell.run([*command, "-E", *rest], log, SEARCH_SECONDS, context.stop)
     if ran.code == 1 and not ran.output():
         return Result("No matches.", raw="")
-    return Result(ran.account(context.room), failed=not ran.ok)
+    return Result(ran.account(context.room), failed=not ran.ok, raw=ran.output(RAW_BYTES))
 
 
 @tool(Effect.WRITES, repeatable=True)

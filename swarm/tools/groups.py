@@ -20,12 +20,15 @@ class Group:
     def is_done(self, *, before: int) -> bool:
         """Whether an earlier stage did it, and its files are still as that left them."""
         record = read_json(self._record)
-        return bool(record and record["stage"] < before and record["files"] == self._digests())
+        return bool(record and self._files and record["stage"] < before and record["files"] == self._digests())
 
     def mark_done(self, stage: int) -> None:
         # A resumed call must not vouch for the files as they are now: the edits may have been lost with a worktree.
         if (read_json(self._record) or {}).get("stage") != stage:
             write_whole(self._record, json.dumps({"version": 1, "stage": stage, "files": self._digests()}))
+
+    def forget(self) -> None:
+        self._record.unlink(missing_ok=True)
 
     def _digests(self) -> list[str | None]:
         return [self._digest(name) for name in self._files]

@@ -10,6 +10,7 @@ from swarm.tools.base import ToolError
 from swarm.tools.quoting import REFERENCE, command_with
 
 Mode = Literal["sequential", "parallel", "chained", "competitive", "conditional", "iterative"]
+AT_ONCE = 8
 MAX_STEPS, MAX_ROUNDS, MAX_RUNS = 50, 100, 500
 MAX_PUT_IN = 500_000  # characters of output in one argument
 ITEM, PREVIOUS = "item", "previous"
@@ -38,6 +39,8 @@ class Node(NamedTuple):
 def compile_plan(mode: Mode, steps: Sequence[Step], *, has_items: bool) -> dict[str, Node]:
     if not 0 < len(steps) <= MAX_STEPS:
         raise ToolError(f"A plan has 1 to {MAX_STEPS} steps.")
+    if mode == "competitive" and len(steps) > AT_ONCE:
+        raise ToolError(f"A competition has at most {AT_ONCE} steps, since they all start at once.")
     ids = [step.id for step in steps]
     for name in ids:
         if ids.count(name) > 1 or name in (ITEM, PREVIOUS) or not REFERENCE.fullmatch("{{" + name + "}}"):

@@ -3,6 +3,8 @@
 import re
 import time
 
+from swarm.state import runs
+from swarm.state.board import Board
 from tests.support.model import bash, done, hang, say, together, use, write
 from tests.support.team import Cue, Team
 from tests.support.world import until
@@ -67,7 +69,7 @@ def test_a_task_keeps_its_mail_and_edits_whichever_way_its_teammates_go(inside):
     until(lambda: team.members()["worker-4"]["silent"])
     assert "SILENT" in inside.swarm("status") and team.task(a)["owner"] == "worker-4"
     team.send("worker-4", "Third, to the deaf")
-    team.stop("worker-4")
+    runs.ask_to_leave(Board(inside.repo / ".git/swarm"), "user", "worker-4", 600)  # `swarm stop` would wake it first
     run.finish()
 
     last = team.call("a", 5)

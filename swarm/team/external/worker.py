@@ -1,5 +1,6 @@
 """An agent program as a teammate. A step is one run of it, judged by the diff and the check alone."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from swarm.agent.conversation import Turn
@@ -72,7 +73,9 @@ class ProgramShift:
         self._mailbox.mark_read([note.id for note in notes])
         if self._mailbox.messages():  # they may change what is wanted
             return Turn()
-        return Turn(ending=self._report(outcome) if self._role.read_only else self._judge(outcome))
+        if self._role.read_only:
+            return Turn(ending=self._report(outcome))
+        return Turn(ending=self._judge(outcome, Gate.present, outcome.output.summary))
 
     def _run(self, notes: list[str]) -> Outcome:
         task, worktree = self._task, self._seat.worktree
@@ -100,13 +103,13 @@ class ProgramShift:
         if not (outcome.ran.ok and words) or outcome.output.error:
             return Ending("release", f"the agent {outcome.how_it_ended}, and gave no report")
         self._folder.write_reports(self._folder.stage(), "summary", words, [])
-        return Ending("complete", clip(words, briefs.MAX_SUMMARY))
+        return self._judge(outcome, Gate.present_findings, words)
 
-    def _judge(self, outcome: Outcome) -> Ending:
+    def _judge(self, outcome: Outcome, present: Callable[[Gate, str], Ending], summary: str) -> Ending:
         gate = Gate(self._project, self._claim, self._seat.shell(self._folder), self._stop)
         try:
             with self._seat.heart.doing(pulse.CHECK):
-                return gate.present(clip(outcome.output.summary, briefs.MAX_SUMMARY))
+                return present(gate, clip(summary, briefs.MAX_SUMMARY))
         except Refused as refusal:
             evidence = f"Your last run {outcome.how_it_ended}. {refusal}"
             with claims.holding(self._project.board, self._claim) as (change, task):
