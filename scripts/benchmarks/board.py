@@ -11,7 +11,7 @@ from swarm.state import drafts
 from swarm.state.board import Board
 from tests.support.world import PROGRAMS, World
 
-CLAIMS, RUNS = 41, 7
+TURNS, CLAIMS_PER_TURN, RUNS = 9, 5, 7
 CALLS_PER_TASK = 30
 
 
@@ -21,10 +21,18 @@ def claims(scratch: Path, pythons: Pythons) -> None:
         for count in (100, 1000, 10_000):
             for contender in contenders.values():
                 contender.do("fill", count)
-            turns = [{name: each.do("claim") for name, each in contenders.items()} for _ in range(CLAIMS)]
-            for clock in ("wall", "cpu"):
-                samples = {name: [turn[name][clock] for turn in turns] for name in contenders}
-                tables.contest(f"{count:,} tasks, {clock}", samples)
+            times = {name: [] for name in contenders}
+            for _ in range(TURNS):
+                for name, contender in contenders.items():
+                    times[name] += [contender.do("claim") for _ in range(CLAIMS_PER_TURN)]
+            # The first claim of a turn finds the processor's caches filled by another contender.
+            for label, clock, step in (
+                ("", "wall", 1),
+                (", CPU", "cpu", 1),
+                (", first of a turn", "wall", CLAIMS_PER_TURN),
+            ):
+                samples = {name: [each[clock] for each in spent[::step]] for name, spent in times.items()}
+                tables.contest(f"{count:,} tasks{label}", samples)
 
 
 def status(scratch: Path, pythons: Pythons) -> None:

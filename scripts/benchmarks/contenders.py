@@ -4,7 +4,9 @@ import contextlib
 import json
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,12 +14,15 @@ from types import SimpleNamespace
 
 class Timed:
     def __init__(self) -> None:
-        self.spent = {"wall": 0.0, "cpu": 0.0}
+        self.spent: Counter[str] = Counter()
+        self.timing = False
 
     @contextlib.contextmanager
     def timed(self) -> Iterator[None]:
         wall, cpu = time.perf_counter(), time.process_time()
+        self.timing = True
         yield
+        self.timing = False
         self.spent["wall"] += (time.perf_counter() - wall) * 1000
         self.spent["cpu"] += (time.process_time() - cpu) * 1000
 
@@ -53,6 +58,22 @@ class Swarm(Timed):
         if self.target != "trunk":
             git(Path(repo), "branch", self.target)
         self.yard = Yard(SimpleNamespace(repo=Path(repo)), target=self.target)
+        self._profile_git()
+
+    def _profile_git(self) -> None:
+        """Adds each git command's time to `spent`. The check's thread is left out, as the check is."""
+        from swarm.workspace import git, locks
+
+        once = git.Git.once
+
+        def profiled(git: git.Git, *args: str, **options: object) -> git.Reply:
+            began = time.perf_counter()
+            reply = once(git, *args, **options)
+            if self.timing and threading.current_thread() is threading.main_thread():
+                self.spent[f"git {locks.verb(args)}"] += (time.perf_counter() - began) * 1000
+            return reply
+
+        git.Git.once = profiled
 
     def worktree(self, number: int) -> None:
         from swarm.state import drafts
