@@ -31,7 +31,8 @@ class Transcript:
         self.replies = 0
         self.tokens = 0  # the provider's last count, plus an estimate of what came since
         self._log = reader(path)
-        self._catch_up()
+        for line in self._log.read():
+            self._apply(line)
 
     @property
     def open_calls(self) -> list[Call]:
@@ -77,12 +78,8 @@ class Transcript:
 
     def _append(self, **fields: Any) -> None:
         # Without fsync: a kill loses nothing, and a power cut loses only words.
-        self._log.append({"at": round(time.time(), 3), **{k: v for k, v in fields.items() if v}}, sync=False)
-        self._catch_up()
-
-    def _catch_up(self) -> None:
-        for line in self._log.read():
-            self._apply(line)
+        line = {"at": round(time.time(), 3), **{name: value for name, value in fields.items() if value}}
+        self._apply(self._log.append(line, sync=False))
 
     def _apply(self, line: Line) -> None:
         if line.get("afresh"):

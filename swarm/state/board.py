@@ -7,21 +7,23 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from swarm.errors import SwarmError
 from swarm.state import snapshot
 from swarm.state.fold import Event, State
-from swarm.state.log import Damaged, Log
+from swarm.state.locking import file_lock
+from swarm.state.log import Damaged, Line, Log
 from swarm.state.records import Run, Task
 from swarm.stopping import Stop
 
+if TYPE_CHECKING:
+    from filelock import FileLock
+
 VERSION = 1
-LOCK_POLL_SECONDS = 0.005
-WATCH_SECONDS = 0.05
+WATCH_SECONDS = 0.1  # each look wakes the process, which costs more than the look
 SNAPSHOT_AFTER_LINES = 2000
 T = TypeVar("T")
 
@@ -51,7 +53,13 @@ class Board:
         self._log = self.journal()
         self._state = State()
         self._threads = threading.RLock()
-        self._processes = FileLock(folder / "journal.lock", timeout=patience, poll_interval=LOCK_POLL_SECONDS)
+        self._patience = patience
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change."""
+        with self.read():
+            return self._log.offset
 
     def journal(self) -> Log:
         """A reader of its own, from the first event."""
@@ -82,8 +90,7 @@ class Board:
             if change.events:
                 if not self._state.totals.id:
                     change.put("created", "totals", id=str(uuid.uuid4()))
-                self._log.append({"at": round(time.time(), 3), "events": change.events}, sync=sync)
-                self._catch_up()
+                self._apply(self._log.append({"at": round(time.time(), 3), "events": change.events}, sync=sync))
 
     def note(self, event: str, /, **facts: Any) -> None:
         with self.change(sync=False) as change:
@@ -117,20 +124,25 @@ class Board:
                 return None
             next_look = min(time.monotonic() + every, deadline)
             while not stop.why and time.monotonic() < next_look:
-                time.sleep(WATCH_SECONDS)
+                time.sleep(min(every, WATCH_SECONDS))
                 if self._log.offset != seen or self._log.has_news():
                     break
 
+    @cached_property
+    def _processes(self) -> "FileLock":
+        return file_lock(self.folder / "journal.lock", self._patience)
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        lock = self._processes
         try:
-            self._processes.acquire()
-        except Timeout:
+            lock.acquire()
+        except TimeoutError:
             raise SwarmError("Another process keeps the board locked.", "Try `swarm stop --now`.") from None
         try:
             yield
         finally:
-            self._processes.release()
+            lock.release()
 
     def _catch_up(self) -> None:
         if self._log.offset:
@@ -146,11 +158,14 @@ class Board:
 
     def _fold(self) -> None:
         for line in self._log.read():
-            try:
-                for event in line["events"]:
-                    self._state.apply(event)
-            except (KeyError, TypeError, ValueError, AttributeError):
-                raise self._log.damaged() from None
+            self._apply(line)
+
+    def _apply(self, line: Line) -> None:
+        try:
+            for event in line["events"]:
+                self._state.apply(event)
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise self._log.damaged() from None
 
 
 def task_id(name: str) -> str | None:

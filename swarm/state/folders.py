@@ -4,13 +4,13 @@ import itertools
 import json
 import os
 import re
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from swarm.errors import SwarmError
 from swarm.files import read_json, write_whole
+from swarm.state.locking import file_lock
 from swarm.text import redacted, require
 
 FILES_PER_REPORT = 5
@@ -106,5 +106,5 @@ class Folder:
                 write_whole(paths[-1], redacted(listed + (f"## Report\n\n{text}\n" if text else "")))
         return paths
 
-    def _lock(self) -> FileLock:
-        return FileLock(self.path / "numbers.lock", poll_interval=0.005)
+    def _lock(self) -> AbstractContextManager[object]:
+        return file_lock(self.path / "numbers.lock")

@@ -53,20 +53,25 @@ class Log:
                 self.offset += len(raw)
                 self.lines += 1
 
-    def append(self, line: Line, *, sync: bool = True) -> None:
-        """Only for the one writer, once it has read to the end. The line comes back from the next `read`."""
+    def append(self, line: Line, *, sync: bool = True) -> Line:
+        """Only for the one writer, once it has read to the end. Gives the line as every other reader will find it."""
         lines = [line] if self.lines else [self._header, line]
-        text = "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in lines)
+        texts = [redacted(json.dumps(each, separators=(",", ":"))) + "\n" for each in lines]
+        data = "".join(texts).encode()
         try:
-            with self.path.open("ab") as file:
+            with open(self.path, "ab") as file:
                 if file.tell() > self.offset:
                     file.truncate(self.offset)
-                file.write(redacted(text).encode())
+                file.write(data)
                 file.flush()
                 if sync:
                     os.fsync(file.fileno())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
+        self.offset += len(data)
+        self.lines += len(lines)
+        written: Line = json.loads(texts[-1])
+        return written
 
     def damaged(self) -> Damaged:
         return Damaged(

@@ -36,7 +36,14 @@ class Crew:
         self._false_starts, self._progress = 0, 0.0
         self._asked_at: dict[str, float] = {}
         self._looked = 0.0
+        self._has_filled = False
         self._server = self._new_server()
+
+    @property
+    def is_settled(self) -> bool:
+        """False while a process is starting or ending, which the board does not show."""
+        with self._board.read() as state:
+            return self._has_filled and self.hands.keys() == state.members.keys()
 
     def fill(self) -> None:
         """The first N teammates start together. Later ones start when a ready task has nobody to take it."""
@@ -48,7 +55,8 @@ class Crew:
             ready = len(list(itertools.islice(claims.ready(state), workers)))
             first_shift = self._hired < workers and (ready or self._stay or self._hired)
             wanted = min(workers - len(teammates), max(ready - free, workers - self._hired if first_shift else 0))
-        if self._server.dead or not self._server.is_ready():
+        self._has_filled = not self._server.dead and self._server.is_ready()
+        if not self._has_filled:
             return
         if needs_lead:
             self._start(LEAD, self._project.pool.worktree("lead"))

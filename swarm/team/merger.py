@@ -46,7 +46,7 @@ def _drive(queue: Queue, stop: Stop) -> None:
 def _wait_for_news(queue: Queue, seen: list[tuple[str, int]], stop: Stop) -> None:
     deadline = time.monotonic() + LOOK_SECONDS
     while not stop.why and time.monotonic() < deadline and _submissions(queue) == seen:
-        if queue.jobs.finished.wait(0.02):
+        if queue.jobs.finished.wait(0.05):
             return
 
 

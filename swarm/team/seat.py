@@ -21,7 +21,7 @@ from swarm.workspace.worktree import Worktree
 if TYPE_CHECKING:
     from swarm.agent.client import Client
 
-WATCH_SECONDS = 0.25
+WATCH_SECONDS = 0.4
 
 
 class Seat:
@@ -39,7 +39,7 @@ class Seat:
         """Waits to be on the board, so that nobody works whom the supervisor does not know of."""
         threading.Thread(target=self._watch, daemon=True).start()
         with self.heart.doing(pulse.IDLE):
-            if not self.board.wait(self._is_known, self.stop, seconds=60):
+            if not self.board.wait(self._is_known, self.stop, seconds=60, every=0.01):
                 raise Stopped("the supervisor does not know of this process")
 
     def leave(self, task: str | None) -> None:

@@ -17,7 +17,8 @@ from swarm.team import merger
 from swarm.team.crew import SHUTDOWN_SECONDS, Crew
 from swarm.team.signals import Signals
 
-BEAT_SECONDS = 0.02
+BEAT_SECONDS = 0.04
+LOOK_SECONDS = 1  # with no news on the board, for a death or a deadline
 HALT_SECONDS = 5  # after a halt, for a tool to finish
 HALT_SECONDS_IF_PAID = 120  # and for a reply or a check, which would be thrown away
 
@@ -50,7 +51,11 @@ class Supervisor:
     def work(self) -> None:
         if self._board.run.merging:
             self._merger.start()
+        seen, looked = 0, 0.0
         while not self._beat():
+            if seen == self._board.revision and time.monotonic() - looked < LOOK_SECONDS and self._crew.is_settled:
+                continue
+            seen, looked = self._board.revision, time.monotonic()
             self._crew.bury()
             requests.expire_overdue(self._board)
             with self._board.read() as state:
