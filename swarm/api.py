@@ -18,13 +18,17 @@ from swarm.errors import SwarmError
 from swarm.operations import evidence, status
 from swarm.operations.evidence import CheckRun, TaskReport
 from swarm.operations.guard import guarded
-from swarm.operations.outcomes import Cleaned, Imported, ImportedTask, Kept, Removed
 from swarm.operations.report import Parallelism, Report, Reporter, Spend, TaskResult
 from swarm.operations.timeline import Bar, Lane, RunTime
 from swarm.operations.views import (
+    Cleaned,
     Event,
+    Imported,
+    ImportedTask,
+    Kept,
     LogEntry,
     MessageView,
+    Removed,
     RequestView,
     RunView,
     Status,
@@ -36,7 +40,6 @@ from swarm.operations.views import (
 from swarm.state import drafts, lifecycle, mail, requests
 from swarm.state.board import Board
 from swarm.state.records import USER, RequestState, TaskState
-from swarm.workspace import processes
 from swarm.workspace.repo import Repo
 
 if TYPE_CHECKING:
@@ -139,16 +142,11 @@ class Swarm:
     ) -> TaskDetail:
         """Changes the fields that are given. An empty text or list clears one. Its teammate is told."""
         self._require_role(role)
+        singles = {"title": title, "body": body, "accept": accept, "role": role, "may_drop_tests": may_drop_tests}
         lists = {"after": after, "files": files, "may_change": may_change}
-        fields: dict[str, Any] = {
-            "title": title,
-            "body": body,
-            "accept": accept,
-            "role": role,
-            "may_drop_tests": may_drop_tests,
-        }
-        fields |= {name: _listed(value) for name, value in lists.items() if value is not None}
-        return self.task(drafts.edit(self._board, str(task), {k: v for k, v in fields.items() if v is not None}).id)
+        fields: dict[str, Any] = {name: value for name, value in singles.items() if value is not None}
+        fields |= {name: _listed(values) for name, values in lists.items() if values is not None}
+        return self.task(drafts.edit(self._board, str(task), fields).id)
 
     @guarded
     def cancel_task(self, task: Id) -> TaskDetail:
@@ -165,7 +163,7 @@ class Swarm:
         self,
         goal: str | None = None,
         *,
-        into: Id | None = None,
+        into: str | None = None,
         merge: bool = True,
         stay: bool = False,
         allow_red: bool = False,
@@ -184,14 +182,13 @@ class Swarm:
         self,
         tasks: Sequence[Id] | None = None,
         *,
-        into: Id | None = None,
+        into: str | None = None,
         allow_red: bool = False,
         on_event: Callable[[Event], None] | None = None,
     ) -> Summary:
         """Lands these submitted tasks, or all of them, through the check and with no model call."""
-        return self._run(
-            on_event, "merge", tasks=None if tasks is None else _listed(tasks), into=into, allow_red=allow_red
-        )
+        names = None if tasks is None else _listed(tasks)
+        return self._run(on_event, "merge", tasks=names, into=into, allow_red=allow_red)
 
     @guarded
     def undo(self, task: Id) -> str:
@@ -221,7 +218,7 @@ class Swarm:
     def send(self, to: Id, text: str) -> str:
         """Mails a teammate, `lead`, or a task. Gives the addressee's full name."""
         with self._board.read() as state:
-            alive = [each.id for each in state.members.values() if processes.alive(each.pid, each.born)]
+            alive = [member.id for member in status.live_members(state)]
         return mail.send(self._board, USER, str(to), text, alive).to
 
     @guarded
@@ -245,14 +242,14 @@ class Swarm:
 
         `exact` gives a patch for `git apply`, binary files included; `os.fsencode` gives its bytes.
         """
-        from swarm.operations.looking import diff
+        from swarm.operations.diff import diff
 
         return diff(self._repo, self._board, str(task), exact=exact)
 
     @guarded
     def logs(self, task: Id, *, follow: bool = False) -> Iterator[LogEntry]:
         """The conversations of a task and its subagents, or of `lead`. `follow` goes on while more can come."""
-        from swarm.operations.looking import logs
+        from swarm.operations.logs import logs
 
         return logs(self._board, str(task), follow=follow)
 

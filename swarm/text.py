@@ -1,4 +1,4 @@
-"""Keeps untrusted text as text, wherever it goes."""
+"""Keeps untrusted text as text, wherever it goes, and puts numbers and lists into words."""
 
 import os
 import re
@@ -65,6 +65,14 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
 def quoted(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What the commands share: the repository, the options, and printing."""
+"""What the commands share: the repository and the options."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from swarm.api import Swarm, SwarmError
-from swarm.cli.output import say as say
-from swarm.cli.output import say_json as say_json
+from swarm.cli.output import say
 from swarm.text import listing
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from swarm.cli.common import Json, example, say, say_json
-from swarm.cli.output import can_redraw, progress
+from swarm.cli.common import Json, example
+from swarm.cli.output import can_redraw, progress, say, say_answer
 from swarm.text import dollars
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def demo(json: Json = False) -> None:
     say(OPENING.format(arguments=shlex.join(tour.ARGUMENTS)), error=json)
     display = functools.partial(progress, json=json, footer=FOOTER)
     result = tour.run(display, reply_seconds=REPLY_SECONDS if can_redraw() and not json else 0)
-    say_json(result) if json else say(_ending(result))
+    say_answer(result, _ending, json=json)
     raise typer.Exit(result["exit_code"])
 
 

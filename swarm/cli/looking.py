@@ -9,8 +9,8 @@ import typer
 
 from swarm.api import Status, Swarm
 from swarm.cli import show
-from swarm.cli.common import Json, TaskId, example, opened, say, say_json, task_ids
-from swarm.cli.output import can_redraw, end_if_unread, is_terminal, write_bytes
+from swarm.cli.common import Json, TaskId, example, opened, task_ids
+from swarm.cli.output import can_redraw, end_if_unread, is_terminal, say, say_answer, say_json, write_bytes
 
 app = typer.Typer()
 
@@ -26,17 +26,17 @@ def status(
     """Show the tasks, the teammates, the cost, and what needs you."""
     swarm = opened(context)
     if not watch:
-        say_json(swarm.status()) if json else say(show.status(swarm.status()))
+        say_answer(swarm.status(), show.status, json=json)
     elif can_redraw() and not json:
         from swarm.cli import live
 
         live.watch(swarm.status)
     else:
         for before, now in _changes(swarm):
-            if json:
-                say_json(now)
-            elif text := show.changes(before, now) if before else show.status(now):
-                say(text)
+            if json or before is None:
+                say_answer(now, show.status, json=json)
+            elif news := show.changes(before, now):
+                say(news)
 
 
 @app.command(epilog=example("swarm diff 2", "swarm diff 2 | git apply"))
@@ -69,7 +69,7 @@ def logs(
         return
     empty = True
     for part in entries if json else show.conversation(entries, full=full):
-        say(part) if isinstance(part, str) else say_json(part)
+        say_answer(part, str, json=json)
         end_if_unread()
         empty = False
     if empty:

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from swarm.cli.common import example, opened, say
+from swarm.cli.common import example, opened
+from swarm.cli.output import say
 
 app = typer.Typer()
 

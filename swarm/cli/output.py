@@ -7,13 +7,14 @@ import select
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 import typer
 
 from swarm.api import Status
 from swarm.text import printable
 
+T = TypeVar("T")
 _abandoned: set[TextIO] = set()
 
 
@@ -26,6 +27,13 @@ def say(text: str = "", *, error: bool = False) -> None:
 
 def say_json(value: object) -> None:
     say(json.dumps(value))
+
+
+def say_answer(answer: T, as_text: Callable[[T], str], *, json: bool) -> None:
+    if json:
+        say_json(answer)
+    else:
+        say(as_text(answer))
 
 
 def write_bytes(data: bytes) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from swarm.api import Lane, Report, Spend, TaskResult
-from swarm.cli.common import Json, example, folder, opened, say, say_json
+from swarm.cli.common import Json, example, folder, opened
+from swarm.cli.output import say, say_json
 from swarm.cli.show.layout import paragraphs, titled
 from swarm.text import count, dollars, one_line, spoken
 from swarm.web import figures
@@ -52,7 +53,7 @@ def _text(found: Report) -> str:
     if not tasks and not found["runs"]:
         return 'There is nothing to report yet. Try `swarm start "a goal"`.'
     done = [task for task in tasks if task["state"] == "completed"]
-    span = f"in {count(len(found['runs']), 'run')} of {figures.duration(found['seconds'])}"
+    span = f"in {count(len(found['runs']), 'run')} of {figures.fine_duration(found['seconds'])}"
     headline = f"{len(done)} of {count(len(tasks), 'task')} completed, {span}{' so far' if found['running'] else ''}."
     return paragraphs(
         [headline, f"Cost: {dollars(found['cost_usd'])}"],
@@ -71,7 +72,9 @@ def _row(task: TaskResult, aside: str = "") -> str:
 
 
 def _unfinished(task: TaskResult) -> str:
-    below = [task["reason"], task["stuck"] and task["next"] and f"Next: {task['next']}"]
+    below = [task["reason"]]
+    if task["stuck"] and task["next"]:
+        below.append(f"Next: {task['next']}")
     indent = " " * (len(task["id"]) + 2)
     lines = [indent + one_line(line, 1000) for line in below if line]
     return "\n".join([_row(task, f"{spoken(task['state']):<11}"), *lines])
@@ -80,18 +83,20 @@ def _unfinished(task: TaskResult) -> str:
 def _spending(found: Report) -> list[str]:
     def row(name: str, spend: Spend, seconds: float | None = None) -> list[str]:
         tokens = f"{figures.prompt_tokens(spend['tokens']):,}", f"{spend['tokens']['output']:,}"
-        cached, time = figures.percent(spend["cache_share"]), "" if seconds is None else figures.duration(seconds)
+        cached = figures.percent(spend["cache_share"])
+        time = "" if seconds is None else figures.fine_duration(seconds)
         return [name, dollars(spend["cost_usd"]), str(spend["calls"]), *tokens, cached, time]
 
     rows = [["", "cost", "calls", "tokens in", "tokens out", "cached", "time"]]
     rows += [row(task["id"], task, task["seconds"]) for task in found["tasks"] if task["calls"] or task["seconds"]]
-    rows += [row("lead, mail", found["overhead"])] if found["overhead"]["calls"] else []
+    if found["overhead"]["calls"]:
+        rows.append(row("lead, mail", found["overhead"]))
     return _table([*rows, row("total", found)])
 
 
 def _timeline(found: Report) -> list[str]:
     lines = [f"{lane['name']:<15} {_drawn(lane, found['seconds'])}".rstrip() for lane in found["timeline"]]
-    lines.append(f"{'':<15} 0{figures.duration(found['seconds']):>{CELLS - 1}}")
+    lines.append(f"{'':<15} 0{figures.fine_duration(found['seconds']):>{CELLS - 1}}")
     peak, average = found["parallelism"]["peak"], found["parallelism"]["average"]
     return [*lines, LEGEND, f"Parallelism: {count(peak, 'task')} at once at most, {average:.1f} on average."]
 
@@ -105,8 +110,10 @@ def _drawn(lane: Lane, seconds: float) -> str:
 
 
 def _time(found: Report) -> list[str]:
-    team = [[name, figures.duration(time), figures.percent(share)] for name, time, share in figures.team_time(found)]
-    others = [[name, figures.duration(time), ""] for name, time in figures.other_time(found)]
+    team = [
+        [name, figures.fine_duration(time), figures.percent(share)] for name, time, share in figures.team_time(found)
+    ]
+    others = [[name, figures.fine_duration(time), ""] for name, time in figures.other_time(found)]
     lines = _table(team + others)
     return titled("All teammates together:", lines[: len(team)]) + titled("Meanwhile:", lines[len(team) :])
 

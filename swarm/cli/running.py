@@ -8,8 +8,8 @@ import typer
 
 from swarm.api import Event, Summary, Swarm
 from swarm.cli import show
-from swarm.cli.common import Check, Json, Network, Sandbox, example, opened, say, say_json, task_ids
-from swarm.cli.output import progress
+from swarm.cli.common import Check, Json, Network, Sandbox, example, opened, task_ids
+from swarm.cli.output import progress, say, say_answer, say_json
 from swarm.errors import SwarmError
 
 app = typer.Typer()
@@ -108,10 +108,13 @@ def stop(
     """Stop the run, or one teammate, with the work saved."""
     stopped = opened(context).stop(name, now=now)
     if json:
-        return say_json({"stopped": stopped})
-    if name:
-        return say(f"{name} has left, and its work is saved. While work remains, a new teammate takes its place.")
-    return say("Stopped, with all work saved. `swarm status` says how to go on." if stopped else "No run is going.")
+        say_json({"stopped": stopped})
+    elif name:
+        say(f"{name} has left, and its work is saved. While work remains, a new teammate takes its place.")
+    elif stopped:
+        say("Stopped, with all work saved. `swarm status` says how to go on.")
+    else:
+        say("No run is going.")
 
 
 @app.command(epilog=example("swarm clean --dry-run"))
@@ -122,7 +125,7 @@ def clean(
 ) -> None:
     """Remove worktrees and landed branches. Unlanded work stays."""
     cleaned = opened(context).clean(dry_run=dry_run)
-    say_json(cleaned) if json else say(show.cleaned(cleaned))
+    say_answer(cleaned, show.cleaned, json=json)
 
 
 @contextlib.contextmanager
@@ -132,5 +135,5 @@ def _shown(swarm: Swarm, json: bool) -> Iterator[Callable[[Event], None]]:
 
 
 def _finish(summary: Summary, json: bool, shown: Callable[[Summary], str] = show.summary) -> None:
-    say_json(summary) if json else say(shown(summary))
+    say_answer(summary, shown, json=json)
     raise typer.Exit(summary["exit_code"])

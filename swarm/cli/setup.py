@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from swarm.cli.common import Check, Json, Network, Sandbox, example, folder, say, say_json
+from swarm.cli.common import Check, Json, Network, Sandbox, example, folder
+from swarm.cli.output import say, say_json
 from swarm.errors import SwarmError
 from swarm.workspace.repo import Repo
 

@@ -6,7 +6,8 @@ import typer
 
 from swarm.api import Swarm
 from swarm.cli import show
-from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say, say_json, say_who_waits
+from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say_who_waits
+from swarm.cli.output import say, say_answer, say_json
 
 app = typer.Typer()
 
@@ -35,7 +36,7 @@ def send(
 def requests(context: typer.Context, json: Json = False) -> None:
     """List the requests, with each waiting plan in full."""
     found = opened(context).status()["requests"]
-    say_json(found) if json else say(show.requests(found))
+    say_answer(found, show.requests, json=json)
 
 
 @app.command(epilog=example("swarm approve REQ-001"))

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from swarm.api import TaskDetail
 from swarm.cli import show
-from swarm.cli.common import Json, TaskId, example, folder, opened, say, say_json, say_who_waits
+from swarm.cli.common import Json, TaskId, example, folder, opened, say_who_waits
+from swarm.cli.output import say, say_answer, say_json
 from swarm.text import count
 
 app = typer.Typer(
@@ -47,7 +47,7 @@ def add(
         may_drop_tests=bool(may_drop_tests),
         may_change=may_change or (),
     )
-    say_json({"id": task_id}) if json else say(task_id)
+    say_answer({"id": task_id}, lambda answer: answer["id"], json=json)
 
 
 @app.command(
@@ -79,14 +79,14 @@ def import_tasks(
 def list_tasks(context: typer.Context, json: Json = False) -> None:
     """List every task."""
     tasks = opened(context).status()["tasks"]
-    say_json(tasks) if json else say(show.task_list(tasks))
+    say_answer(tasks, show.task_list, json=json)
 
 
 @app.command("show", epilog=example("swarm task show 1"))
 def show_task(context: typer.Context, task: TaskId, json: Json = False) -> None:
     """Show all about a task, and its reports."""
     detail = opened(context).task(task)
-    say_json(detail) if json else say(show.task(detail))
+    say_answer(detail, show.task, json=json)
 
 
 @app.command(epilog=example('swarm task edit 2 --body "Use semicolons"', 'swarm task edit 2 --after ""'))
@@ -115,7 +115,7 @@ def edit(
         may_drop_tests=may_drop_tests,
         may_change=may_change,
     )
-    say_json(edited) if json else say(show.task(edited))
+    say_answer(edited, show.task, json=json)
     if edited["state"] == "submitted":
         say(
             f"It is submitted already, so its work stays as it is. `swarm task retry {edited['id']}` has it reworked.",
@@ -129,8 +129,10 @@ def cancel(context: typer.Context, task: TaskId, json: Json = False) -> None:
     swarm = opened(context)
     detail = swarm.cancel_task(task)
     kept = f" Its work stays on {detail['branch']}." if detail["branch"] else ""
-    _report(detail, f"is cancelled.{kept}", json)
-    if not json:
+    if json:
+        say_json(detail)
+    else:
+        say(f"{detail['id']} is cancelled.{kept}")
         say_who_waits(swarm, detail["id"])
 
 
@@ -144,13 +146,12 @@ def retry(
     """Give a task another chance, with its work so far."""
     detail = opened(context).retry_task(task, note)
     then = f" Next: {detail['next']}" if detail["next"] else ""
-    _report(detail, f"is open again.{then}", json)
+    if json:
+        say_json(detail)
+    else:
+        say(f"{detail['id']} is open again.{then}")
 
 
 def _ids(values: list[str] | None) -> list[str] | None:
     """`--after 1,2` is as good as `--after 1 --after 2`."""
     return None if values is None else [name for value in values for name in value.replace(",", " ").split()]
-
-
-def _report(detail: TaskDetail, news: str, json: bool) -> None:
-    say_json(detail) if json else say(f"{detail['id']} {news}")

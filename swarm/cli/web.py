@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from swarm.cli.common import example, opened, say
+from swarm.cli.common import example, opened
+from swarm.cli.output import say
 
 app = typer.Typer()
 

@@ -53,10 +53,11 @@ def run(display: Display, *, reply_seconds: float = 0) -> Tour:
         with display(functools.partial(status.status, Repo(repository, repository / ".git"), board)) as on_line:
             summary, signals = _start(repository, environment, on_line)
     shown = findings.borne_out(events.read(board, board.journal())) if summary else []
-    whole = summary and summary["exit_code"] == 0 and shown == findings.FINDINGS
+    is_whole = summary and summary["exit_code"] == 0 and shown == findings.FINDINGS
+    exit_code = 0 if is_whole else 1
     return {
         "version": 1,
-        "exit_code": 130 if signal.SIGINT in signals else 0 if whole else 1,
+        "exit_code": 130 if signal.SIGINT in signals else exit_code,
         "scripted": True,
         "folder": str(folder),
         "repository": str(repository),

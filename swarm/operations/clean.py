@@ -2,13 +2,13 @@
 
 from swarm.config import Settings
 from swarm.files import remove, size_of
-from swarm.operations.outcomes import Cleaned
 from swarm.operations.run import run_lock
+from swarm.operations.views import Cleaned
 from swarm.project import Project
 from swarm.state.board import Board
 from swarm.state.records import Task
 from swarm.team import recovery
-from swarm.text import listing
+from swarm.text import listing, spoken
 from swarm.workspace.repo import Repo
 
 
@@ -43,8 +43,9 @@ def _folders(project: Project, cleaned: Cleaned) -> None:
     for what, folder, contents in (("cache", pool.cache, [pool.cache]), ("checks", checks, outcomes)):
         if any(path.exists() for path in contents):
             cleaned["folders"].append({"what": what, "path": str(folder), "bytes": size_of(folder)})
-            for path in () if cleaned["dry_run"] else contents:
-                remove(path)
+            if not cleaned["dry_run"]:
+                for path in contents:
+                    remove(path)
     for path in sorted(pool.folder.glob("rescued/*")):
         cleaned["kept"].append({"name": str(path), "why": "files that git could not save; remove them yourself"})
 
@@ -66,14 +67,15 @@ def _branches(project: Project, cleaned: Cleaned) -> None:
 
 def _reason_to_keep(project: Project, task: Task, tips: dict[str, str]) -> str | None:
     assert task.branch
+    repo = project.repo
     if task.state != "completed":
-        return f"{task.id} is {task.state.replace('_', ' ')}"
+        return f"{task.id} is {spoken(task.state)}"
     target = tips.get(task.target or "")
-    if task.commit and not (
-        target and project.repo.resolve(task.commit) and project.repo.is_ancestor(task.commit, target)
-    ):
+    if task.commit and not (target and repo.resolve(task.commit) and repo.is_ancestor(task.commit, target)):
         return f"its merge is no longer on {task.target}"
     if tips[task.branch] != task.head:
         return "it has commits that did not land"
-    checkout = project.repo.checkout_of(task.branch)[1]
-    return f"it is checked out in {checkout}" if checkout and not checkout.is_relative_to(project.pool.folder) else None
+    checkout = repo.checkout_of(task.branch)[1]
+    if checkout and not checkout.is_relative_to(project.pool.folder):
+        return f"it is checked out in {checkout}"
+    return None

@@ -41,7 +41,10 @@ class Doubt(SwarmError):
 
 
 class Untried(SwarmError):
-    pass
+    """There is nothing to try, or no free way to try it."""
+
+
+NOT_FAILURES: dict[type[SwarmError], State] = {Doubt: "warning", Untried: "skipped"}
 
 
 def examine(folder: Path, flags: Mapping[str, Any]) -> Generator[Finding, None, None]:
@@ -71,7 +74,7 @@ def _attempt(name: str, trial: Callable[[], str]) -> Finding:
         return Finding(name=name, state="ok", detail=trial(), cure=None)
     except (SwarmError, OSError) as raised:
         error = explained(raised)
-        state: State = "warning" if isinstance(error, Doubt) else "skipped" if isinstance(error, Untried) else "failed"
+        state = NOT_FAILURES.get(type(error), "failed")
         return Finding(name=name, state=state, detail=redacted(error.cause), cure=error.cure or None)
 
 

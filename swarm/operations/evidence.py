@@ -50,11 +50,17 @@ def _check_run(board: Board, at: float, event: Event) -> CheckRun:
     return {
         "at": at,
         "command": event["command"],
-        "on": "queue" if event["queue"] else "base" if event["log"].endswith("-base.log") else "branch",
+        "on": _checked_on(event),
         "green": event["green"],
         "seconds": event["seconds"],
         "output": _output(board.folder / event["log"]),
     }
+
+
+def _checked_on(event: Event) -> Literal["branch", "base", "queue"]:
+    if event["queue"]:
+        return "queue"
+    return "base" if event["log"].endswith("-base.log") else "branch"
 
 
 def _output(log: Path) -> str:

@@ -59,18 +59,13 @@ def require_model(settings: Settings) -> None:
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         if not all("!" <= character <= "~" for character in os.environ.get(name, "")):
             raise SwarmError(f"{name} holds white space or a character that no key has.", "Export it again.")
-    if not (os.environ.get("ANTHROPIC_BASE_URL", "https://")).startswith(("http://", "https://")):
+    if not os.environ.get("ANTHROPIC_BASE_URL", "https://").startswith(("http://", "https://")):
         raise SwarmError("ANTHROPIC_BASE_URL is not a URL.", "Begin it with https://, or unset it.")
     if (library := CLOUD_LIBRARIES.get(settings.provider)) and not _installed(library):
         raise SwarmError(f"{library} is not installed.", f"Install `worktree-swarm[{settings.provider}]`.")
-    models = {settings.model, settings.lead_model, *(role.model for role in configured.values() if role.model)}
-    for model in sorted(models) if settings.budget is not None else ():
-        if price_of(model, settings) is None:
-            raise SwarmError(
-                f"The price of the model `{model}` is not known, so the budget cannot be kept.",
-                f'Add [prices."{model}"] with `input` and `output` (USD per million tokens) to swarm.toml, '
-                "or pass --budget none.",
-            )
+    if settings.budget is not None:
+        role_models = {role.model for role in configured.values() if role.model}
+        _require_prices(settings, {settings.model, settings.lead_model, *role_models})
 
 
 def confinement(settings: Settings) -> tuple[bool, str | None]:
@@ -78,7 +73,9 @@ def confinement(settings: Settings) -> tuple[bool, str | None]:
     missing = 'sandbox = "off"' if settings.sandbox == "off" else bubblewrap.missing()
     if missing and settings.sandbox == "on":
         raise SwarmError(f"There is no sandbox: {missing}.", "Mend that, or pass --sandbox off to run without one.")
-    return not missing, missing and f"No sandbox: {missing}. Agents' commands can do all that you can."
+    if missing:
+        return False, f"No sandbox: {missing}. Agents' commands can do all that you can."
+    return True, None
 
 
 def require_signer(repo: Repo) -> None:
@@ -94,6 +91,16 @@ def _require_agent(settings: Settings) -> None:
         )
     if settings.agent:
         programs.chosen(settings).path()
+
+
+def _require_prices(settings: Settings, models: set[str]) -> None:
+    for model in sorted(models):
+        if price_of(model, settings) is None:
+            raise SwarmError(
+                f"The price of the model `{model}` is not known, so the budget cannot be kept.",
+                f'Add [prices."{model}"] with `input` and `output` (USD per million tokens) to swarm.toml, '
+                "or pass --budget none.",
+            )
 
 
 def _has_credentials() -> bool:

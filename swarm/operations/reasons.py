@@ -45,8 +45,7 @@ class Reasons:
         if end := self._dead_ends.get(task.id):
             between = [name for name in task.after if self._dead_ends.get(name) is end]
             via = "" if end.id in task.after else f"{between[0]}, which waits for "
-            fate = "failed" if end.state == "failed" else "was undone" if was_undone(end) else "was cancelled"
-            return f"waits for {via}{end.id}, which {fate}", f"{RETRY} {end.number}"
+            return f"waits for {via}{end.id}, which {_fate(end)}", f"{RETRY} {end.number}"
         if earlier := [name for name in task.after if tasks[name].state != "completed"]:
             return f"waits for {listing(earlier, 5)}", start
         if not task.claim and task.files and (other := rival(task, self._active)):
@@ -58,6 +57,12 @@ class Reasons:
         if halt := self._state.run.halt:
             return task.reason or f"{NOT_BEGUN}: {first_line(halt)}", self._start
         return task.reason or NOT_BEGUN, self._start
+
+
+def _fate(task: Task) -> str:
+    if task.state == "failed":
+        return "failed"
+    return "was undone" if was_undone(task) else "was cancelled"
 
 
 def held_up_by(state: State, roots: list[Task]) -> dict[str, Task]:

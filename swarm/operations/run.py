@@ -1,4 +1,4 @@
-"""`start`, `plan` and `merge`: one run, from its checks before take-off to its summary."""
+"""`start`, `plan` and `merge`: one run, from its preflight to its summary."""
 
 import contextlib
 import os
@@ -43,8 +43,9 @@ class Order(NamedTuple):
 
     def flags(self) -> list[str]:
         """As `swarm start` takes them."""
+        values = {name: self.given.get(name) for name in FLAGS} | {"into": self.into}
         words = []
-        for name, value in ({name: self.given.get(name) for name in FLAGS} | {"into": self.into}).items():
+        for name, value in values.items():
             if value is not None:
                 words += [f"--{name.replace('_', '-')}", str(value)]
         network = self.given.get("network")

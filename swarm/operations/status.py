@@ -21,13 +21,15 @@ def is_running(run: Run) -> bool:
     return run.ended is None and processes.alive(run.pid, run.born)
 
 
+def live_members(state: State) -> list[Member]:
+    return [member for member in state.members.values() if processes.alive(member.pid, member.born)]
+
+
 def status(repo: Repo, board: Board) -> Status:
     with board.read() as state:
         running = is_running(state.run)
         reasons = Reasons(state, running=running)
-        members = [
-            _member(board, state, each) for each in state.members.values() if processes.alive(each.pid, each.born)
-        ]
+        members = [_member(board, state, each) for each in live_members(state)]
         return {
             "version": VERSION,
             "target": state.run.target or repo.current_branch(),

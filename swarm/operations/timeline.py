@@ -61,7 +61,10 @@ class Timeline:
         elif self._runs and not self._runs[-1].over:
             self._runs[-1].see(at, event)
         if event.get("table") == "tasks" and "state" in fields:
-            (self._submitted.add if fields["state"] == "submitted" else self._submitted.discard)(event["id"])
+            if fields["state"] == "submitted":
+                self._submitted.add(event["id"])
+            else:
+                self._submitted.discard(event["id"])
 
     def so_far(self, now: float | None) -> tuple[list[RunTime], list[Span]]:
         """`now` is given while the last run is going."""

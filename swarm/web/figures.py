@@ -1,7 +1,7 @@
 """The wording that the report's two forms, text and HTML, share."""
 
 from swarm.api import Report
-from swarm.text import listing
+from swarm.text import duration, listing
 
 TEAM_TIME = {
     "model": "model calls",
@@ -17,12 +17,9 @@ OTHER_TIME = {
 }
 
 
-def duration(seconds: float) -> str:
-    """Finer than a run's length needs to be, since parts of a second add up over many tasks."""
-    if seconds < 59.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+def fine_duration(seconds: float) -> str:
+    """To a tenth of a second while under a minute, since parts of a second add up over many tasks."""
+    return f"{seconds:.1f} s" if seconds < 59.95 else duration(seconds)
 
 
 def percent(share: float | None) -> str:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from swarm.cli.show.layout import duration
+from swarm.cli.show.team import members, waiting_for_user
 from swarm.operations.reasons import MERGE, NOT_BEGUN, QUEUED, RETRY, resume_of
 from swarm.operations.views import Status, TaskView, TeammateView
 from swarm.state import pulse
-from swarm.text import dollars, one_line
+from swarm.text import dollars, duration, one_line
 
 BAR_WIDTH = 20
 BAR = {"completed": "green", "submitted": "magenta", "in_progress": "cyan", "failed": "red", "pending": "dim"}
@@ -37,12 +37,14 @@ def panel(found: Status, width: int, height: int, footer: str) -> Text:
     """At most `height` lines of at most `width` cells."""
     head = _head(found)
     room = height - len(head) - 1
-    needs, queue, coming, done = _needs(found, room), *_task_sections(found["tasks"], width, room)
-    kept_free = sum(1 + min(most, each.total) for each, most in ((needs, MOST_NEEDS_FIRST), (queue, 1)) if each.total)
+    needs = _needs(found, room)
+    queue, coming, done = _task_sections(found["tasks"], width, room)
+    before_team = [(needs, MOST_NEEDS_FIRST), (queue, 1)]
+    kept_free = sum(1 + min(most, each.total) for each, most in before_team if each.total)
     team = _team(found, width - len(INDENT), room - kept_free - 1)
 
-    first = [(needs, MOST_NEEDS_FIRST), (queue, 1), (team, room)]
-    shown = _share(room, [*first, (needs, room), (queue, room), (done, MOST_ASIDE), (coming, MOST_ASIDE)])
+    after_team = [(needs, room), (queue, room), (done, MOST_ASIDE), (coming, MOST_ASIDE)]
+    shown = _share(room, [*before_team, (team, room), *after_team])
     blocks = [_block(each, shown[each.title]) for each in (needs, team, queue, coming, done) if shown[each.title]]
     blocks.append([Text(footer, "dim")])
     is_roomy = len(head) + sum(len(block) + 1 for block in blocks) <= height
@@ -114,8 +116,7 @@ def _needs(found: Status, most: int) -> Section:
     """Each with what to type first, since the end of a line may be cut."""
     needs = [
         ("swarm requests", f"{each['id']}, the plan for {each['task']}: approve or reject it")
-        for each in found["requests"]
-        if each["state"] == "pending" and each["to"] == "user"
+        for each in waiting_for_user(found["requests"])
     ]
     needs += [(f"swarm stop {each['name']}", "it has gone silent") for each in found["teammates"] if each["silent"]]
     needs += _stuck(found["tasks"])
@@ -159,19 +160,20 @@ def _task_row(task: TaskView, width: int) -> Text:
 
 def _team(found: Status, width: int, room: int) -> Section:
     """A line for each member if there is room, else side by side in as few columns as will do."""
-    members = [each for each in (found["lead"], *found["teammates"]) if each]
-    if len(members) <= max(room, 1):
+    team, room = members(found), max(room, 1)
+    if len(team) <= room:
         titles = {task["id"]: task["title"] for task in found["tasks"] if task["owner"]}
-        rows = [_member_row(each, titles.get(each["task"] or "", ""), width) for each in members]
+        rows = [_member_row(each, titles.get(each["task"] or "", ""), width) for each in team]
         return Section("Team", "cyan", rows, len(rows))
-    room = max(room, 1)
-    columns = max(1, min(math.ceil(len(members) / room), width // NARROW_CELL))
-    cells = [_member_cell(each, width // columns) for each in members[: columns * room]]
+    columns = max(1, min(math.ceil(len(team) / room), width // NARROW_CELL))
+    cells = [_member_cell(each, width // columns) for each in team[: columns * room]]
     rows = [Text().join(cells[at : at + columns]) for at in range(0, len(cells), columns)]
-    title = f"Team of {len(members)}" + (f", the first {len(cells)}" if len(cells) < len(members) else "")
-    return Section(
-        title if width // columns >= WIDE_CELL else f"{title} (worker, task, action)", "cyan", rows, len(rows)
-    )
+    title = f"Team of {len(team)}"
+    if len(cells) < len(team):
+        title += f", the first {len(cells)}"
+    if width // columns < WIDE_CELL:
+        title += " (worker, task, action)"
+    return Section(title, "cyan", rows, len(rows))
 
 
 def _member_row(member: TeammateView, title: str, width: int) -> Text:
@@ -187,10 +189,8 @@ def _member_cell(member: TeammateView, width: int) -> Text:
     who = f"{name:<10} {task:<9} "
     if width < WIDE_CELL:
         number = task and f"#{int(task.removeprefix('TASK-'))}"
-        who, action = (
-            f"{name.removeprefix('worker-'):>2} {number:<4} ",
-            action.removeprefix("the ").replace("_", " ").split()[0],
-        )
+        who = f"{name.removeprefix('worker-'):>2} {number:<4} "
+        action = action.removeprefix("the ").replace("_", " ").split()[0]
     return Text.assemble(who, _fitted(action, width - len(who) - 1, _style(member)), " ")
 
 

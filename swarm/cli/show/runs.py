@@ -1,14 +1,9 @@
 """A run's progress, how it ended, and the cleaning up after it."""
 
-from typing import TYPE_CHECKING
-
-from swarm.cli.show.layout import clock, duration, paragraphs, size, titled, what_next
+from swarm.cli.show.layout import clock, paragraphs, size, titled, what_next
 from swarm.cli.show.tasks import rows
-from swarm.operations.views import Event, Summary, TaskDetail
-from swarm.text import count, dollars, listing
-
-if TYPE_CHECKING:
-    from swarm.operations.outcomes import Cleaned
+from swarm.operations.views import Cleaned, Event, Summary, TaskDetail
+from swarm.text import count, dollars, duration, listing
 
 
 def event(happened: Event) -> str:
@@ -48,7 +43,7 @@ def planned(found: Summary) -> str:
     )
 
 
-def cleaned(found: "Cleaned") -> str:
+def cleaned(found: Cleaned) -> str:
     verb = "Would remove" if found["dry_run"] else "Removed"
     folders = [f"{size(each['bytes']):>8}  {each['what']:<8}  {each['path']}" for each in found["folders"]]
     total = size(sum(each["bytes"] for each in found["folders"]))

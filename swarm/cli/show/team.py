@@ -5,10 +5,10 @@ import time
 from collections import Counter
 
 from swarm.cli.show import tasks
-from swarm.cli.show.layout import clock, duration, paragraphs, what_next
+from swarm.cli.show.layout import clock, paragraphs, what_next
 from swarm.operations.reasons import in_order, resume_of
 from swarm.operations.views import RequestView, Status, TeammateView
-from swarm.text import dollars, one_line, spoken
+from swarm.text import dollars, duration, one_line, spoken
 
 MOST_MESSAGES = 10
 
@@ -21,7 +21,7 @@ def status(found: Status) -> str:
     return paragraphs(
         [_headline(found), *_run_news(found), *(f"Not yet planned: {one_line(goal)}" for goal in found["unplanned"])],
         [tasks.EMPTY] if is_empty else tasks.rows(found["tasks"]),
-        [_teammate(each) for each in (found["lead"], *found["teammates"]) if each],
+        [_teammate(each) for each in members(found)],
         _for_you(found),
         what_next(in_order(commands, resume_of(found), running=found["running"])),
     )
@@ -48,14 +48,23 @@ def requests(views: list[RequestView]) -> str:
     lines = [request(view, in_full=False) for view in views if view["state"] != "pending"]
     lines += [request(view, in_full=True) for view in views if view["state"] == "pending"]
     commands = []
-    if waiting := _for_user(views):
+    if waiting := waiting_for_user(views):
         commands = [f"swarm approve {waiting[0]['id']}", f'swarm reject {waiting[0]["id"]} --feedback "…"']
     return paragraphs(lines or ["There are no requests."], what_next(commands))
 
 
+def members(found: Status) -> list[TeammateView]:
+    """The lead, if it is awake, and the teammates."""
+    return [each for each in (found["lead"], *found["teammates"]) if each]
+
+
+def waiting_for_user(views: list[RequestView]) -> list[RequestView]:
+    return [view for view in views if view["state"] == "pending" and view["to"] == "user"]
+
+
 def _facts(found: Status) -> list[str]:
     """The status, less all that changes by the clock alone."""
-    team = [_at_work(each) for each in (found["lead"], *found["teammates"]) if each]
+    team = [_at_work(each) for each in members(found)]
     state = "Running" if found["running"] else "Not running"
     return [*map(tasks.row, found["tasks"]), *team, *_for_you(found), *_run_news(found), f"{state} · {_totals(found)}"]
 
@@ -64,7 +73,7 @@ def _for_you(found: Status) -> list[str]:
     messages = found["messages"][-MOST_MESSAGES:]
     return [
         *(f"Message from {each['from']}: {one_line(each['text'], 1000)}" for each in messages),
-        *(f"{each['id']} waits for you: the plan for {each['task']}." for each in _for_user(found["requests"])),
+        *(f"{each['id']} waits for you: the plan for {each['task']}." for each in waiting_for_user(found["requests"])),
     ]
 
 
@@ -101,7 +110,3 @@ def _at_work(view: TeammateView) -> str:
 def _teammate(view: TeammateView) -> str:
     line = f"{_at_work(view)}, for {duration(time.time() - view['since'])}"
     return f"{line}  SILENT: `swarm stop {view['name']}` replaces it" if view["silent"] else line
-
-
-def _for_user(views: list[RequestView]) -> list[RequestView]:
-    return [view for view in views if view["state"] == "pending" and view["to"] == "user"]

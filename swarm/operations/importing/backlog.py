@@ -7,7 +7,7 @@ from typing import BinaryIO
 from swarm.errors import SwarmError
 from swarm.operations.importing import checklist, decoding, objects, table
 from swarm.operations.importing.entries import Entry, Fault, Fields
-from swarm.operations.outcomes import Imported
+from swarm.operations.views import Imported
 from swarm.state import drafts
 from swarm.state.board import Board
 from swarm.state.drafts import Draft

@@ -1,4 +1,4 @@
-"""A task's diff and its conversations."""
+"""Transcripts, as the entries that `swarm logs` shows."""
 
 import json
 import time
@@ -7,7 +7,6 @@ from pathlib import Path
 
 from swarm.agent import transcript
 from swarm.agent.types import Block
-from swarm.landing import branches
 from swarm.operations.status import is_running
 from swarm.operations.views import LogEntry
 from swarm.state import goals
@@ -15,21 +14,6 @@ from swarm.state.board import Board, find_task
 from swarm.state.folders import Folder
 from swarm.state.log import Log
 from swarm.state.records import LEAD, OPEN
-from swarm.workspace import patches
-from swarm.workspace.repo import Repo
-
-
-def diff(repo: Repo, board: Board, name: str, *, exact: bool = False) -> str:
-    """What it landed, or else what it has saved so far. `exact` gives a patch for `git apply`."""
-    task = board.task(name)
-    if task.commit:
-        old, new = f"{task.commit}^1", task.commit
-    elif task.branch and task.base:
-        new, tip = branches.head(repo, task), repo.tip(board.run.target or "")
-        old = branches.fork_point(repo, task, new, tip)[0] if tip else task.base
-    else:
-        return ""
-    return patches.between(repo, old, new) if exact else repo.diff(old, new)
 
 
 def logs(board: Board, name: str, *, follow: bool) -> Iterator[LogEntry]:
@@ -72,12 +56,13 @@ def _entries(log: Log, label: str) -> Iterator[LogEntry]:
 
 def _shown(role: str, block: Block) -> tuple[str, str]:
     if block["type"] == "tool_use":
-        return "call", "\n".join(
-            [block["name"], *(f"{name}: {_plain(value)}" for name, value in block["input"].items())]
-        )
+        arguments = [f"{name}: {_plain(value)}" for name, value in block["input"].items()]
+        return "call", "\n".join([block["name"], *arguments])
     if block["type"] == "tool_result":
         return "error" if block.get("is_error") else "result", block["content"]
-    return ("thinking", block.get("thinking", "")) if "thinking" in block["type"] else (role, block.get("text", ""))
+    if "thinking" in block["type"]:
+        return "thinking", block.get("thinking", "")
+    return role, block.get("text", "")
 
 
 def _plain(value: object) -> str:
