@@ -69,7 +69,10 @@ def logs(
         return
     empty = True
     for part in entries if json else show.conversation(entries, full=full):
-        say_answer(part, str, json=json)
+        if isinstance(part, str):
+            say(part)
+        else:
+            say_json(part)
         end_if_unread()
         empty = False
     if empty:

@@ -47,7 +47,10 @@ def add(
         may_drop_tests=bool(may_drop_tests),
         may_change=may_change or (),
     )
-    say_answer({"id": task_id}, lambda answer: answer["id"], json=json)
+    if json:
+        say_json({"id": task_id})
+    else:
+        say(task_id)
 
 
 @app.command(
