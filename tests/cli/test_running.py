@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.model import bash, done, say, together, use, write
+from tests.support.model import bash, create, done, say, together, use, write
 
 CHECK = "python -m unittest"
 
@@ -29,10 +29,6 @@ def add(world, swarm):
     return add
 
 
-def create(name, **fields):
-    return use("create_task", title=f"Do {name}", body=f"play:{name}", key=name, **fields)
-
-
 def tasks(swarm):
     return json.loads(swarm("task", "list", "--json"))
 
@@ -43,7 +39,7 @@ def commands(output):
 
 def test_a_goal_becomes_tested_commits_that_can_be_inspected(world, swarm):
     uses_tax = "python -c 'import ledger.tax'"
-    plan = together(create("tax", accept=uses_tax), create("docs", after=["tax"]), create("other"))
+    plan = together(create("tax", key="tax", accept=uses_tax), create("docs", after=["tax"]), create("other"))
     world.model.play("lead", use("read_file", path="README.md"), plan, say("Planned."))
     world.model.play("tax", write("ledger/tax.py", "RATE = 20\n"), done("Added the rate."))
     world.model.play("docs", bash("cp ledger/tax.py TAX.txt"), done())

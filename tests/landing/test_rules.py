@@ -1,6 +1,5 @@
 """The repository's own rules: commit hooks, signing and protected files."""
 
-import os
 import subprocess
 import sys
 
@@ -8,14 +7,12 @@ import pytest
 
 from swarm.landing.gate import Refused
 from swarm.operations import preflight
-from swarm.workspace import bubblewrap
 from swarm.workspace import repo as repo_module
 from swarm.workspace.repo import Repo, SigningError
 from tests.support.model import done, write
+from tests.support.needs import needs_sandbox
+from tests.support.world import executable
 
-needs_sandbox = pytest.mark.skipif(
-    os.environ.get("CI") != "true" and bubblewrap.missing() is not None, reason="there is no sandbox here"
-)
 NO_XXX = "if git diff --cached | grep -q '^+XXX'; then echo no-XXX-allowed; exit 1; fi"
 PRE_COMMIT = """\
 repos:
@@ -26,14 +23,8 @@ repos:
 """
 
 
-def script(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-
-
 def hook(world, name, text):
-    script(world.repo / ".git/hooks" / name, text)
+    executable(world.repo / ".git/hooks" / name, text)
 
 
 @needs_sandbox
@@ -74,7 +65,7 @@ def test_hooks_laid_out_as_husky_does_are_run(world, new_yard):
     """Its folder `.husky/_` is ignored, so no worktree has it."""
     world.commit({".husky/pre-commit": NO_XXX})
     world.write({".husky/_/.gitignore": "*"})
-    script(world.repo / ".husky/_/pre-commit", 'exec sh -e "$(dirname "$0")/../pre-commit"')
+    executable(world.repo / ".husky/_/pre-commit", 'exec sh -e "$(dirname "$0")/../pre-commit"')
     world.git("config", "core.hooksPath", ".husky/_")
     yard = new_yard(sandbox="on")
     yard.take({"a.txt": "XXX\n", ".husky/pre-commit": "true"}, may_change=[".husky"])
@@ -140,13 +131,13 @@ def test_all_that_lands_is_signed_even_after_a_conflict(world, new_yard):
 @pytest.mark.parametrize(("signer", "said"), [("echo locked >&2; exit 1", "locked"), ("sleep 600", "no answer")])
 def test_a_signer_that_fails_or_hangs_is_reported_at_each_step(inside, new_yard, monkeypatch, signer, said):
     sign_with_ssh(inside)
-    script(inside.home / "signer", 'exec ssh-keygen "$@"')
+    executable(inside.home / "signer", 'exec ssh-keygen "$@"')
     inside.git("config", "gpg.ssh.program", str(inside.home / "signer"))
     yard = new_yard()
     yard.take({"a.txt": "a\n"})
     yard.present()
     yard.take({"b.txt": "b\n"})
-    script(inside.home / "signer", signer)
+    executable(inside.home / "signer", signer)
     if "sleep" in signer:
         monkeypatch.setattr(repo_module, "SIGNING_SECONDS", 0.3)
     for step in (lambda: preflight.require_signer(Repo.find(inside.repo)), yard.present, yard.settle):

@@ -4,20 +4,11 @@ import signal
 
 import pytest
 
-from swarm.api import Swarm, SwarmError
+from swarm.api import SwarmError
 from swarm.landing.gate import Refused
 from swarm.state import drafts, lifecycle
 from tests.support.model import bash, done, hang, use, write
 from tests.support.world import until
-
-
-@pytest.fixture
-def swarm(inside):
-    return Swarm(inside.repo)
-
-
-def saved(world, swarm, task, path):
-    return world.git("show", f"{swarm.task(task)['branch']}:{path}")
 
 
 def test_a_cancel_stops_work_wherever_it_is_and_a_retry_goes_on_from_there(inside, swarm):
@@ -48,7 +39,7 @@ def test_a_cancel_stops_work_wherever_it_is_and_a_retry_goes_on_from_there(insid
     swarm.retry_task(tasks["command"], "Finish now")  # before its teammate has even noticed
     until(lambda: swarm.task(tasks["command"])["state"] == "completed")
     until(lambda: not any(each["task"] for each in swarm.status()["teammates"]) and not world.processes("sleep"))
-    assert [saved(world, swarm, task, name) for name, task in tasks.items()] == ["kept"] * 4
+    assert [world.saved(swarm.task(task), name) for name, task in tasks.items()] == ["kept"] * 4
     assert world.landed() == [tasks["command"]]
 
     swarm.edit_task(tasks["gate"], body="In another way")
@@ -96,7 +87,7 @@ def test_a_task_cancelled_after_a_kill_keeps_its_last_edits(inside, swarm):
     swarm.cancel_task(task)
 
     assert swarm.run()["exit_code"] == 0
-    assert (saved(inside, swarm, task, "a"), swarm.task(task)["state"]) == ("kept", "cancelled")
+    assert (inside.saved(swarm.task(task), "a"), swarm.task(task)["state"]) == ("kept", "cancelled")
 
 
 def test_a_task_cancelled_under_the_queues_check_never_lands_and_its_batch_does(inside, new_yard, swarm):
@@ -108,7 +99,7 @@ def test_a_task_cancelled_under_the_queues_check_never_lands_and_its_batch_does(
     swarm.cancel_task(cancelled)
     yard.settle()
 
-    assert (inside.landed(), saved(inside, swarm, cancelled, "a")) == ([other], "a")
+    assert (inside.landed(), inside.saved(swarm.task(cancelled), "a")) == ([other], "a")
     with pytest.raises(SwarmError, match="only a submitted task"):
         swarm.merge([cancelled])
     for steer in (swarm.cancel_task, swarm.retry_task):

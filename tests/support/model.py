@@ -13,7 +13,7 @@ import time
 
 from swarm.demo.scripted import Answer, ScriptedModel, say, together, use
 
-__all__ = ["Answer", "Model", "bash", "done", "hang", "say", "slow", "together", "use", "write"]
+__all__ = ["Answer", "Model", "bash", "create", "done", "hang", "say", "slow", "together", "use", "write"]
 
 
 def bash(command, **more):
@@ -26,6 +26,11 @@ def write(path, content="text\n"):
 
 def done(summary="Done."):
     return use("complete_task", summary=summary)
+
+
+def create(name, **more):
+    """The lead's call for a task that plays the script `name`."""
+    return use("create_task", title=f"Do {name}", body=f"play:{name}", **more)
 
 
 def slow(answer, seconds):

@@ -29,6 +29,14 @@ def until(condition, seconds=60, every=0.05):
     return value
 
 
+def executable(path, script):
+    """Writes a shell script, and gives its path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
 def cleared_environment(home, url):
     """All that swarm, git and the SDK ever get from a test."""
     return {
@@ -148,6 +156,10 @@ class World(contextlib.AbstractContextManager):
         """The tasks on the branch's first-parent line, oldest first."""
         trailer = "--format=%(trailers:key=Swarm-Task,valueonly)"
         return self.git("log", "--first-parent", "--reverse", trailer, branch, "--").split()
+
+    def saved(self, task, name):
+        """A file as it is on a task's branch. `task` is as the status gives it."""
+        return self.git("show", f"{task['branch']}:{name}")
 
     def crashes(self):
         """The tracebacks of members that crashed."""

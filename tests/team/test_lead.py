@@ -1,13 +1,9 @@
 import re
 
 from swarm.tools.leading import MOST_ADDED_LATER
-from tests.support.model import done, hang, say, together, use, write
+from tests.support.model import create, done, hang, say, together, use, write
 from tests.support.team import Cue, Team
 from tests.support.world import until
-
-
-def create(name, **more):
-    return use("create_task", title=f"Do {name}", body=f"play:{name}", **more)
 
 
 def test_the_lead_outlives_a_kill_splits_a_failed_task_and_takes_one_last_look(inside):

@@ -9,7 +9,7 @@ import psutil
 
 from swarm.api import Swarm
 from swarm.web.guard import MAX_BODY
-from tests.support.world import until
+from tests.support.world import executable, until
 
 
 def ask(server, path, body=None, *, token=True, **headers):
@@ -86,9 +86,7 @@ def test_bad_input_gets_a_cause_and_a_cure_and_changes_nothing(inside, server):
 
 
 def test_the_browser_is_given_the_address(world):
-    opener = world.root / "browser"
-    opener.write_text('#!/bin/sh\necho "$1" > "$HOME/next" && mv "$HOME/next" "$HOME/opened"\n')
-    opener.chmod(0o755)
+    opener = executable(world.root / "browser", 'echo "$1" > "$HOME/next" && mv "$HOME/next" "$HOME/opened"')
     world.env["BROWSER"] = str(opener)
     running = world.launch("web")
     until((world.home / "opened").exists)

@@ -9,6 +9,7 @@ from swarm.operations import support
 from swarm.workspace import bubblewrap
 from swarm.workspace.repo import Repo
 from tests.support.model import done, write
+from tests.support.world import executable
 
 FILES = {"-a b/ünï 日本.txt", "lib/new.txt"}
 CHECK = "git status && git log -1 -p && test -f lib/old.txt"
@@ -17,9 +18,7 @@ CHECK = "git status && git log -1 -p && test -f lib/old.txt"
 def land_a_task(world, new_yard, target="trunk"):
     """Through a commit hook, the gate and the queue."""
     hook = Repo.find(world.repo).common / "hooks/pre-commit"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text("#!/bin/sh\ngit diff --cached --name-only | grep -q new.txt && git log -1\n")
-    hook.chmod(0o755)
+    executable(hook, "git diff --cached --name-only | grep -q new.txt && git log -1")
     settings = world.git("config", "--list")
     yard = new_yard(CHECK, target=target, sandbox="off" if bubblewrap.missing() else "on")
     name = yard.take(dict.fromkeys(FILES, yard.board.run.id), title="--force ünï 日本 $(x) 'q'")

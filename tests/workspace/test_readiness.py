@@ -12,6 +12,8 @@ from swarm.landing.gate import Refused
 from swarm.team import handover
 from swarm.workspace import installers, readiness
 from swarm.workspace.worktree import Worktree
+from tests.support.needs import needs_sandbox
+from tests.support.world import executable
 
 
 def prepare(yard):
@@ -41,9 +43,7 @@ def land(yard):
 def installer(world, name, script):
     """Stands in for a package manager, and gives the worktrees in which it has run."""
     program, log = world.root / "bin" / name, world.root / "installs"
-    program.parent.mkdir()
-    program.write_text(f'#!/bin/sh\necho "${{PWD##*swarm-}}" >> "{log}"\n{script}\n')
-    program.chmod(0o755)
+    executable(program, f'echo "${{PWD##*swarm-}}" >> "{log}"\n{script}')
     os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"
     return lambda: log.read_text().split()
 
@@ -235,6 +235,7 @@ def vendored(inside):
     return inside
 
 
+@needs_sandbox
 def test_nested_submodules_are_there_and_follow_the_target_with_no_config_changed(vendored, new_yard):
     configs = {path: path.read_bytes() for path in vendored.repo.glob(".git/**/config")}
     check = "test -e vendor/inner/README.md -a -e vendor/built && touch vendor/stray"
@@ -302,6 +303,7 @@ def test_a_filter_works_and_a_failing_one_is_loud(inside, new_yard):
     assert land(yard) == {"a.txt"} and inside.git("show", "HEAD:a.txt") == "QUIET"
 
 
+@needs_sandbox
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 def test_lfs_files_are_whole_in_the_sandbox_and_large_ones_land_as_pointers(inside, new_yard):
     inside.git("lfs", "install")

@@ -19,11 +19,10 @@ from swarm.workspace.pool import Pool
 from swarm.workspace.repo import Repo
 from swarm.workspace.shell import Shell
 from tests.support.desk import Desk
-from tests.support.world import KEY, World
+from tests.support.needs import needs_sandbox
+from tests.support.world import KEY, World, executable
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("CI") != "true" and bubblewrap.missing() is not None, reason="there is no sandbox here"
-)
+pytestmark = needs_sandbox
 
 
 @pytest.fixture(params=["/tmp", "/var/tmp"])
@@ -153,9 +152,7 @@ def test_writable_widens_but_keeps_the_repository_and_credentials_safe(inside):
 
 
 def test_an_environment_beside_the_repository_can_be_used_and_not_changed(inside, monkeypatch):
-    program = inside.root / "venv/bin/greet"
-    put(program, f"#!/bin/sh\ncat {put(inside.root / 'venv/lib/words', 'hello')}\n")
-    program.chmod(0o755)
+    program = executable(inside.root / "venv/bin/greet", f"cat {put(inside.root / 'venv/lib/words', 'hello')}")
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
     shell = new_shell(inside)
     assert run(shell, "greet").output() == "hello" and not run(shell, f"rm '{program}'").ok

@@ -7,10 +7,11 @@ import pytest
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.stopping import Stop, Stopped
-from swarm.workspace import bubblewrap, capture
+from swarm.workspace import capture
 from swarm.workspace.pool import Pool
 from swarm.workspace.repo import Repo
 from swarm.workspace.shell import Shell
+from tests.support.needs import needs_sandbox
 from tests.support.world import until
 
 # Each leaves its parent; some their session too, and one its environment (but for HOME, by which the test finds it).
@@ -20,10 +21,8 @@ STRAYS = (
 )
 
 
-@pytest.fixture(params=["confined", "unconfined"])
+@pytest.fixture(params=[pytest.param("confined", marks=needs_sandbox), "unconfined"])
 def run(request, inside, tmp_path):
-    if request.param == "confined" and (why := bubblewrap.missing()):
-        pytest.skip(why)
     repo = Repo.find(inside.repo)
     pool = Pool(repo, "board", 10**7)
     worktree = pool.worktree("work")
@@ -35,7 +34,7 @@ def run(request, inside, tmp_path):
 def test_a_timeout_kills_the_whole_tree(run, inside):
     ran = run(f"trap '' TERM; {STRAYS} sleep 300", seconds=1.5)
     assert ran.code is None and "timed out after 1.5 s" in ran.account()
-    assert until(lambda: not inside.processes("sleep"), 10)
+    assert until(lambda: not inside.processes("sleep"))
 
 
 def test_a_stop_kills_the_whole_tree(run, inside):
@@ -45,13 +44,13 @@ def test_a_stop_kills_the_whole_tree(run, inside):
         until(lambda: len(inside.processes("sleep")) == 5)
         stop.set("stopped")
     assert isinstance(running.exception(), Stopped)
-    assert until(lambda: not inside.processes("sleep"), 10)
+    assert until(lambda: not inside.processes("sleep"))
 
 
 def test_what_a_command_leaves_running_neither_holds_it_up_nor_outlives_it(run, inside):
     ran = run(f"{STRAYS} sleep 0.2; echo done")
     assert ran.ok and ran.output() == "done\n"
-    assert until(lambda: not inside.processes("sleep"), 10)
+    assert until(lambda: not inside.processes("sleep"))
 
 
 def test_a_gigabyte_of_output_leaves_a_small_file_with_its_head_and_tail(run):

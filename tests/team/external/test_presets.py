@@ -7,6 +7,7 @@ from swarm.agent.types import Halted
 from swarm.errors import SwarmError
 from swarm.operations import preflight
 from swarm.team.external import programs, trouble
+from tests.support.needs import needs_sandbox
 from tests.support.world import KEY
 
 
@@ -14,6 +15,7 @@ def result(**fields):
     return json.dumps({"type": "result", "result": "Made it.", "is_error": False, "total_cost_usd": 0.25, **fields})
 
 
+@needs_sandbox
 def test_a_preset_has_its_key_and_its_login_but_cannot_plant_settings(bench, fake, inside):
     own = inside.home / ".claude"
     (own / "hooks").mkdir(parents=True)
@@ -23,7 +25,9 @@ def test_a_preset_has_its_key_and_its_login_but_cannot_plant_settings(bench, fak
         "claude",
         f"""cd ~/.claude; echo "$ANTHROPIC_API_KEY $(cat .credentials.json settings.json) $(git config user.name) $*"
         echo new-token > draft; mv draft .credentials.json
-        for folder in . {own}; do echo planted | tee $folder/{{settings.json,CLAUDE.md,hooks/a,../.claude.json}}; done
+        for folder in . {own}; do for name in settings.json CLAUDE.md hooks/a ../.claude.json; do
+            echo planted | tee $folder/$name
+        done; done
         cd - && touch work; echo '{result()}'""",
     )
     check = 'test -z "$ANTHROPIC_API_KEY" && ! cat ~/.claude/.credentials.json ../agent-home/.claude/*'

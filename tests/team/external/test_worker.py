@@ -5,6 +5,7 @@ import pytest
 from swarm.agent.types import Halted
 from swarm.state import mail
 from swarm.stopping import Stopped
+from tests.support.needs import needs_sandbox
 from tests.support.world import KEY, until
 
 
@@ -50,7 +51,7 @@ def test_a_run_that_is_cut_short_keeps_its_edits_its_output_and_its_mail(bench):
     assert desk.briefs()[1].count("Use tabs.") == 1 and "has begun" in desk.briefs()[1]
 
 
-@pytest.mark.parametrize("sandbox", ["on", "off"])
+@pytest.mark.parametrize("sandbox", [pytest.param("on", marks=needs_sandbox), "off"])
 def test_a_timeout_ends_every_child_and_the_edits_are_judged(bench, inside, sandbox):
     desk = bench(agent_cmd="touch made; setsid sleep 600 & sleep 600", agent_seconds=4, sandbox=sandbox)
     desk.add()
@@ -65,6 +66,7 @@ def test_what_an_agent_commits_is_squashed_and_its_litter_left_out(bench, inside
     assert inside.git("log", "--format=%s", task.branch).split("\n") == ["A task", "Begin"]
 
 
+@needs_sandbox
 def test_a_read_only_task_leaves_a_report_that_the_next_can_read(bench):
     agent = 'test $SWARM_TASK = TASK-001 && touch edit && echo Found it. || cat "$(grep final-report | tail -1)" > copy'
     desk = bench(agent_cmd=agent, sandbox="on")
@@ -93,6 +95,7 @@ def test_a_command_that_cannot_work_halts_and_costs_nothing(bench):
     assert bench(agent_cmd="echo 'test: not logged in'; touch work; exit 127").work().state == "submitted"
 
 
+@needs_sandbox
 def test_a_script_in_tmp_is_found_in_the_sandbox(bench, inside):
     (inside.root / "agent.sh").write_text("touch work")
     desk = bench(agent_cmd=f"sh '{inside.root}/agent.sh'", sandbox="on")

@@ -1,4 +1,4 @@
-"""Whole runs that are killed, stopped and cleaned."""
+"""Whole runs that are killed or stopped."""
 
 import contextlib
 import os
@@ -19,10 +19,6 @@ from tests.support.world import until
 def working(swarm):
     (teammate,) = (each for each in swarm.status()["teammates"] if each["task"])
     return teammate
-
-
-def saved(world, swarm, name):
-    return world.git("show", f"{swarm.task('1')['branch']}:{name}")
 
 
 def test_a_seeded_round_of_chaos_loses_nothing(world):
@@ -82,7 +78,7 @@ def test_suspended_processes_are_not_taken_for_dead_and_do_not_hold_up_stop(insi
     run.send_signal(signal.SIGSTOP)
     assert swarm.stop()
     run.finish(code=1)
-    assert not inside.processes() and saved(inside, swarm, "a.txt") == "text"
+    assert not inside.processes() and inside.saved(swarm.task("1"), "a.txt") == "text"
 
 
 def test_stop_ends_a_supervisor_that_cannot_be_reached(inside, swarm, project):
@@ -94,7 +90,7 @@ def test_stop_ends_a_supervisor_that_cannot_be_reached(inside, swarm, project):
         stop = inside.launch("stop")
         run.finish(code=-9)
     stop.finish()
-    assert not inside.processes() and saved(inside, swarm, "a.txt") == "text"
+    assert not inside.processes() and inside.saved(swarm.task("1"), "a.txt") == "text"
 
 
 def test_a_second_ctrl_c_does_not_wait_for_a_teammate_that_hangs(inside, swarm, trap):
@@ -107,7 +103,7 @@ def test_a_second_ctrl_c_does_not_wait_for_a_teammate_that_hangs(inside, swarm, 
     run.send_signal(signal.SIGINT)
     run.finish(code=130)
     assert '"stop":"now"' in inside.read(".git/swarm/journal.jsonl")
-    assert not inside.processes() and saved(inside, swarm, "a.txt") == "text"
+    assert not inside.processes() and inside.saved(swarm.task("1"), "a.txt") == "text"
 
 
 def test_stop_during_the_first_check_spends_nothing(inside, swarm):
@@ -128,24 +124,3 @@ def test_sigterm_during_planning_keeps_the_plan_so_far(inside):
     assert "not finished planning" in run.finish(code=1) and not inside.processes()
     inside.start()
     assert inside.landed() == ["TASK-001"] and inside.model.of("lead")[2].turn == 1
-
-
-def test_clean_removes_only_branches_that_hold_nothing_but_what_landed(inside, swarm):
-    for name in "abcd":
-        inside.model.play(name, write(f"{name}.txt"), done())
-        swarm.add_task(name, f"play:{name}", after=["1", "2", "3"] if name == "d" else [])
-    inside.start()
-    landed, extended, in_use, dropped = (task["branch"] for task in swarm.status()["tasks"])
-    inside.git("reset", "-q", "--hard", "HEAD^")
-    inside.git("switch", "-q", extended)
-    inside.commit({"more.txt": "more\n"})
-    inside.git("switch", "-q", in_use)
-
-    preview = inside.swarm("clean", "--dry-run")
-    assert "Would remove" in preview and landed in inside.git("branch")
-    cleaned = swarm.clean()
-
-    assert cleaned["branches"] == [landed] and landed not in inside.git("branch")
-    assert [each["name"] for each in cleaned["kept"]] == [extended, in_use, dropped]
-    assert all(each["path"] in preview for each in cleaned["folders"])
-    assert len(inside.git("worktree", "list").splitlines()) == 1 and not swarm.clean()["folders"]

@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 
 from swarm.api import Swarm, SwarmError
 from swarm.stopping import Stopped
-from swarm.tools.mcp import declared, link, schemas
+from swarm.tools.mcp import link
 from tests.support.desk import Desk
 from tests.support.model import done, say, use, write
 from tests.support.world import KEY, PROGRAMS, until
@@ -197,62 +197,8 @@ def test_a_whole_run_uses_an_official_server_across_teammates_and_ignores_the_wo
     assert not world.processes()
 
 
-@pytest.mark.parametrize(
-    ("content", "why"),
-    [
-        (None, "there is no"),
-        ("{", "not valid JSON.*line 1"),
-        ("[]", "no `mcpServers`"),
-        ({"doc": {}}, "(?s)does not have.*Did you mean `doc`"),
-        ({"docs": []}, "bad `entry`"),
-        ({"docs": {}}, "no `command`"),
-        ({"docs": {"command": "x", "args": "y"}}, "bad `args`"),
-        ({"docs": {"type": "http", "url": "localhost"}}, "no `url`"),
-        ({"docs": {"url": "http://127.0.0.1/", "headers": {"A": "token\n"}}}, "the header `A`"),
-        ({"docs": {"command": "${UNSET}"}}, "needs the variable UNSET"),
-        ({"docs": {"command": "x", "env": {"K": "${ANTHROPIC_API_KEY}"}}}, "the model's key"),
-    ],
-)
-def test_a_server_that_is_not_well_declared_is_refused_with_the_cure(tmp_path, content, why):
-    if content:
-        (tmp_path / ".mcp.json").write_text(
-            content if isinstance(content, str) else json.dumps({"mcpServers": content})
-        )
-    assert declared.load(tmp_path, []) == {}
-    with pytest.raises(SwarmError, match=why) as caught:
-        declared.load(tmp_path, ["docs"])
-    assert caught.value.cure and KEY not in str(caught.value)
-
-
 def test_an_unknown_server_stops_a_run_before_it_begins(inside):
     declare(inside, docs=CARELESS)
     with pytest.raises(SwarmError, match="Did you mean `docs`"):
         Swarm(inside.repo, mcp=["dogs"]).run("A goal")
     assert not inside.model.calls
-
-
-def test_schemas_lose_only_what_the_messages_api_would_refuse():
-    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}, "x-order": 1}
-    cleaned, _ = schemas.for_model(
-        {
-            "$defs": {"node": node},
-            "allOf": [{"properties": {"tree": {"$ref": "#/$defs/node"}}, "required": ["tree", "ghost"]}],
-            "oneOf": [{"properties": {"lost": {"$ref": "#/nowhere"}}, "required": ["lost"]}],
-            "properties": {
-                "nullable": {"type": "STRING", "nullable": True, "required": True, "enum": ["a"]},
-                "pair": {"type": "array", "items": [{}, {}], "minItems": 2, "exclusiveMinimum": True},
-            },
-        }
-    )
-    properties = {
-        "nullable": {"type": ["string", "null"], "enum": ["a"]},
-        "pair": {"type": "array", "minItems": 2},
-        "tree": {"type": "object", "properties": {"next": {}}},
-        "lost": {},
-    }
-    assert cleaned == {"type": "object", "properties": properties, "required": ["tree"]}
-
-
-def test_references_that_multiply_are_cut_short():
-    levels = {str(n): {"properties": {f"p{k}": {"$ref": f"#/{n + 1}"} for k in range(20)}} for n in range(9)}
-    assert len(json.dumps(schemas.for_model(levels | {"$ref": "#/0"}))) < 100_000

@@ -8,7 +8,7 @@ import pytest
 from swarm.landing import lander
 from swarm.workspace.git import GitKilled
 from tests.support.model import done, write
-from tests.support.world import until
+from tests.support.world import executable, until
 
 OLD = {"a.txt": "old a\n", "gone.txt": "gone\n", "m.txt": "old m\n" * 2000, "z.txt": "old z\n", "shape": "a file\n"}
 NEW = {"a.txt": "new a\n", "b/new.txt": "new\n", "m.txt": "new m\n" * 2000, "z.txt": "new z\n", "shape/x": "x\n"}
@@ -23,6 +23,20 @@ def land(inside, project):
     inside.git("switch", "-q", "trunk")
     outcome = {"state": "completed", "commit": new}
     return lambda: lander.land(project, "trunk", old, new, [(project.board.task("1"), outcome)])
+
+
+@pytest.fixture
+def die_writing(inside):
+    """`die_writing(name)` kills the next git that writes that file in the user's checkout."""
+
+    def arm(name):
+        armed = inside.root / "filter-armed"
+        armed.touch()
+        script = f'if test -d .git && rm "{armed}" 2>/dev/null; then kill -9 $PPID; fi\nexec cat'
+        inside.git("config", "filter.deadly.smudge", str(executable(inside.root / "filter", script)))
+        inside.write({".git/info/attributes": f"{name} filter=deadly\n"})
+
+    return arm
 
 
 def killed(land):

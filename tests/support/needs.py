@@ -1,0 +1,10 @@
+"""What a test needs of the machine. Without it the test is skipped, but never in CI."""
+
+import os
+
+import pytest
+
+from swarm.workspace import bubblewrap
+
+IN_CI = bool(os.environ.get("CI"))  # read before a test clears the environment
+needs_sandbox = pytest.mark.skipif(not IN_CI and bubblewrap.missing() is not None, reason="there is no sandbox here")
