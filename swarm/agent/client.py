@@ -124,9 +124,10 @@ def _ask_limits(sdk: Any, model: str) -> dict[str, int]:
 def _with_breakpoints(messages: Sequence[Message]) -> list[Message]:
     """At the end, and where the call before ended: the API looks back only so many blocks for a cached prefix."""
     marked = list(messages)
-    for at in (n for n in (-1, -3) if -n <= len(marked)):
-        *blocks, last = marked[at]["content"]
-        marked[at] = {**marked[at], "content": [*blocks, last | BREAKPOINT]}
+    for back in (1, 3):
+        if back <= len(marked):
+            *blocks, last = marked[-back]["content"]
+            marked[-back] = {**marked[-back], "content": [*blocks, last | BREAKPOINT]}
     return marked
 
 

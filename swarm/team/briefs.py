@@ -2,7 +2,7 @@
 
 from swarm.project import Project
 from swarm.state.records import OPEN, Goal, Task
-from swarm.text import clip, listing, printable, quoted
+from swarm.text import clip, listing, printable, quoted, redacted
 from swarm.tools import roles
 
 GUIDES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
@@ -61,6 +61,11 @@ def of_goal(project: Project, goal: Goal | None, commit: str) -> str:
         ("## The files" if shown is files else "## The top of the repository", listing(shown, MOST_FILES) or "None."),
         *_guides(project, commit),
     )
+
+
+def as_file(brief: str) -> str:
+    """With no secret, and nothing that UTF-8 cannot hold."""
+    return redacted(brief.encode(errors="replace").decode()) + "\n"
 
 
 def own_roles(project: Project) -> str:

@@ -11,7 +11,7 @@ from swarm.stopping import Stop
 from swarm.team import briefs, prompts
 from swarm.team.inbox import Mailbox, TaskInbox
 from swarm.team.seat import Seat
-from swarm.text import one_line, redacted
+from swarm.text import one_line
 from swarm.tools import board, commands, delegation, kits, roles, steps, talk
 from swarm.tools.base import Context, Tool
 from swarm.tools.dispatcher import Dispatcher
@@ -45,12 +45,12 @@ class BuiltIn:
         def greeting() -> list[str]:
             now = project.board.task(task.id)
             needs_plan = project.settings.plan_approval != "off" and not now.plan and not role.read_only
-            return [briefs.identity(seat.name, now), prompts.PLAN_FIRST * needs_plan]
+            return [briefs.identity(seat.name, now), prompts.PLAN_FIRST if needs_plan else ""]
 
         def opening() -> list[str]:
             brief = briefs.of_task(project, project.board.task(task.id))
-            write_whole(folder.brief, redacted(brief.encode(errors="replace").decode()) + "\n")
-            return [brief, prompts.READ_ONLY * role.read_only, briefs.own_roles(project), *greeting()]
+            write_whole(folder.brief, briefs.as_file(brief))
+            return [brief, prompts.READ_ONLY if role.read_only else "", briefs.own_roles(project), *greeting()]
 
         try:
             extra_tools = servers.tools() if role.uses_mcp else []
@@ -100,7 +100,8 @@ class ModelShift:
     def last_trouble(self) -> str:
         blocks = [block for message in self._transcript.messages[-6:] for block in message["content"]]
         if errors := [block["content"] for block in blocks if block.get("is_error")]:
-            return f"its last error: {one_line(errors[-1].partition(chr(10) * 2)[0])}"
+            first_paragraph = errors[-1].partition("\n\n")[0]
+            return f"its last error: {one_line(first_paragraph)}"
         return f"its last words: {one_line(words)}" if (words := self._transcript.last_words) else ""
 
     def close(self) -> None:
@@ -112,4 +113,5 @@ class ModelShift:
 
 def _tools(role: Role, extra: Sequence[Tool] = ()) -> dict[str, Tool]:
     tools = kits.of_role(role, extra)
-    return tools | {tool.name: tool for tool in (*TEAM_TOOLS, *TASK_TOOLS, *(JOB_TOOLS if "bash" in tools else ()))}
+    job_tools = JOB_TOOLS if "bash" in tools else ()
+    return tools | {tool.name: tool for tool in (*TEAM_TOOLS, *TASK_TOOLS, *job_tools)}

@@ -15,12 +15,11 @@ class Signals:
     @contextlib.contextmanager
     def caught(self) -> Iterator[None]:
         """Only the main thread can. A signal that is ignored, as under nohup, stays ignored."""
-        numbers = (
-            (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-            if threading.current_thread() is threading.main_thread()
-            else ()
-        )
-        before = {n: signal.signal(n, self._handle) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+        before = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) != signal.SIG_IGN:
+                    before[number] = signal.signal(number, self._handle)
         try:
             yield
         finally:

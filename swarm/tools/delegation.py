@@ -136,17 +136,17 @@ def _run(context: Context, role: Role, name: str, opening: str) -> Result:
     transcript = Transcript(context.folder.stage_folder(context.stage) / f"{name}.jsonl")
     system = f"{SYSTEM}\n\n{role.prompt}".strip()
     conversation = Conversation(transcript, context.model(), system, Dispatcher(context), lambda: [opening])
-    finished = transcript.awaits_user
+    finished, calls_left = transcript.awaits_user, MAX_CALLS - transcript.replies
     conversation.resume()
-    for _ in range(0 if finished else MAX_CALLS - transcript.replies):
+    while not finished and calls_left > 0:
+        calls_left -= 1
         try:
             turn = conversation.step()
         except Rejected as error:
             return Result(f"The provider rejected the subagent's request: {error}", failed=True)
         if turn.ending:
             return Result(turn.ending.text, failed=True)
-        if finished := turn.ended:
-            break
+        finished = turn.ended
     if not finished:
         return Result(f"The subagent used its {MAX_CALLS} calls without finishing. Its edits are kept.", failed=True)
     return Result(transcript.last_words, failed=transcript.last_words.lstrip().startswith(GAVE_UP))

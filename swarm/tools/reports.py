@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from swarm.agent.types import Result
+from swarm.state.fold import State
 from swarm.state.folders import Report
 from swarm.state.records import LEAD
 from swarm.text import count, listing
@@ -40,11 +41,20 @@ def read_report(context: Context, name: str, offset: Annotated[int, Field(ge=0)]
 
 def _in_reach(context: Context) -> list[Report]:
     """The lead reads those of every task."""
+    owners = [context.folder.owner]
     with context.project.board.read() as state:
-        owners = [context.claim.task] if context.claim else list(state.tasks) if context.caller == LEAD else []
-        seen = set(owners)
-        for owner in owners:  # grows as it goes, to all the tasks before
-            owners += (earlier := [name for name in state.tasks[owner].after if name not in seen])
-            seen.update(earlier)
-    folders = [context.project.folder(owner) for owner in dict.fromkeys([context.folder.owner, *owners])]
-    return [report for folder in folders for report in folder.reports()]
+        if context.claim:
+            owners += _tasks_before(state, context.claim.task)
+        elif context.caller == LEAD:
+            owners += state.tasks
+    return [report for owner in owners for report in context.project.folder(owner).reports()]
+
+
+def _tasks_before(state: State, task: str) -> list[str]:
+    """All that it comes after, however indirectly, the nearest first."""
+    found, seen = [task], {task}
+    for name in found:  # it grows as it goes
+        earlier = [each for each in state.tasks[name].after if each not in seen]
+        found += earlier
+        seen.update(earlier)
+    return found[1:]

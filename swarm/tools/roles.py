@@ -8,12 +8,13 @@ from swarm.errors import SwarmError, did_you_mean
 
 READING = ("read_file", "search", "read_report", "write_report")
 WRITING = ("write_file", "edit_file", "bash")
+OWN_TOOLS = (*READING, *WRITING)
 MCP_PREFIX = "mcp__"
 
 
 class Role(NamedTuple):
     prompt: str
-    tools: Sequence[str] = (*READING, *WRITING, f"{MCP_PREFIX}*")
+    tools: Sequence[str] = (*OWN_TOOLS, f"{MCP_PREFIX}*")
     model: str | None = None
 
     @property
@@ -66,8 +67,9 @@ def _configured(name: str, settings: RoleSettings) -> Role:
     """One that has the name of a built-in role changes only what it sets."""
     base = BUILT_IN.get(name, ANY_TASK)
     tools = list(base.tools if settings.tools is None else settings.tools)
-    for unknown in (each for each in tools if each not in (*READING, *WRITING) and not each.startswith(MCP_PREFIX)):
-        cure = f"{did_you_mean(unknown, (*READING, *WRITING))} A role can have: {', '.join((*READING, *WRITING))}."
-        raise SwarmError(f"The role `{name}` in swarm.toml names the tool `{unknown}`.", cure)
+    for tool in tools:
+        if tool not in OWN_TOOLS and not tool.startswith(MCP_PREFIX):
+            cure = f"{did_you_mean(tool, OWN_TOOLS)} A role can have: {', '.join(OWN_TOOLS)}."
+            raise SwarmError(f"The role `{name}` in swarm.toml names the tool `{tool}`.", cure)
     kept = [each for each in tools if each in READING or not settings.read_only]
     return Role(settings.prompt or base.prompt, kept, settings.model)

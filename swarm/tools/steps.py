@@ -44,10 +44,7 @@ def run_steps(
         _check_tools(context, steps)
     except ToolError as error:
         raise ToolError(error.cause, f"{error.cure} Nothing was run.".strip()) from None
-    # A step that is asked as a question may fail without failing the plan.
-    questions = {until, *(step.if_failed for step in steps)}
-    if mode in ("conditional", "iterative"):
-        questions |= {step.if_ok for step in steps}
+    questions = _questions(mode, steps, until)
 
     def is_decisive(name: str, result: Result) -> bool:
         if mode == "competitive" or name == until:
@@ -70,6 +67,14 @@ def run_steps(
     if until and not ok:
         lines.append(f"`{until}` did not succeed in {count(len(played), 'round')}.")
     return Result("\n".join(lines), failed=not ok)
+
+
+def _questions(mode: Mode, steps: Sequence[Step], until: str | None) -> set[str | None]:
+    """The steps that are asked as a question, and so may fail without failing the plan."""
+    questions = {until, *(step.if_failed for step in steps)}
+    if mode in ("conditional", "iterative"):
+        questions |= {step.if_ok for step in steps}
+    return questions
 
 
 def _run_step(context: Context, round_number: int, step: Step, outputs: Mapping[str, str], stop: Stop) -> Result:

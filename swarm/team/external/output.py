@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from swarm.agent.assembly import COUNTS
 from swarm.agent.prices import Usage
 from swarm.text import clip
 
@@ -51,12 +52,12 @@ class Claude(Events):
     def _event(self, event: Any) -> str:
         if event.get("type") in ("assistant", "user"):
             return "\n".join(filter(None, map(self._block, event["message"]["content"])))
-        if event.get("type", "result") != "result":
-            return ""
+        return self._result(event) if event.get("type", "result") == "result" else ""
+
+    def _result(self, event: Any) -> str:
         cost, usage = event.get("total_cost_usd"), event.get("usage") or {}
         self.cost = float(cost) if isinstance(cost, int | float) and 0 <= cost < MAX_COST else None
-        kinds = ("input", "output", "cache_read_input", "cache_creation_input")
-        self.usage = Usage(*(int(usage.get(f"{kind}_tokens") or 0) for kind in kinds))
+        self.usage = Usage(*(int(usage.get(name) or 0) for name in COUNTS))
         self.hit_budget = event.get("subtype") == "error_max_budget_usd"
         said, self.summary = self.summary, str(event.get("result") or "\n".join(event.get("errors", ())))
         self.error = self.summary if event.get("is_error") else ""
@@ -84,7 +85,8 @@ class Codex(Events):
         return self._item(event["item"]) if kind == "item.completed" else ""
 
     def _item(self, item: Any) -> str:
-        self.error = self.error if item["type"] == "error" else ""  # it has recovered
+        if item["type"] != "error":  # it has recovered
+            self.error = ""
         if item["type"] == "agent_message":
             self.summary = str(item["text"])
             return self.summary

@@ -18,10 +18,10 @@ from swarm.state import pulse
 from swarm.state.folders import Folder
 from swarm.state.records import LEAD, OPEN
 from swarm.stopping import Stop, Stopped
+from swarm.team import briefs
 from swarm.team.external import home, programs, trouble
 from swarm.team.external.output import Output
 from swarm.team.seat import Seat
-from swarm.text import redacted
 from swarm.tools.dispatcher import WorktreeLost
 from swarm.workspace.shell import Ran
 
@@ -45,9 +45,8 @@ class Runner:
         """`model` is a role's own. Without it the program chooses, unless the user has."""
         self._seat, self._folder, self._stop = seat, folder, stop
         self._program = programs.chosen(seat.settings)
-        setting, task = ("lead_model", None) if seat.name == LEAD else ("model", folder.owner)
-        self._model = model or (getattr(seat.settings, setting) if setting in seat.settings.model_fields_set else None)
-        self._meter = Meter(seat.board, seat.settings, seat.name, task)
+        self._model = model or _users_model(seat)
+        self._meter = Meter(seat.board, seat.settings, seat.name, task=None if seat.name == LEAD else folder.owner)
         self.transcript = Transcript(folder.transcript)
         for call in self.transcript.open_calls:  # the built-in loop had the task before
             self.transcript.answer(call, Result(INTERRUPTED, failed=True))
@@ -81,7 +80,7 @@ class Runner:
         return outcome
 
     def _write_brief(self, texts: Sequence[str]) -> Path:
-        brief = redacted("\n\n".join(filter(None, texts)).encode(errors="replace").decode()) + "\n"
+        brief = briefs.as_file("\n\n".join(filter(None, texts)))
         path = self._folder.new_output("brief")
         for copy in (path, self._folder.brief):
             write_whole(copy, brief)
@@ -138,6 +137,12 @@ class Runner:
                 room -= len(text)
             if output.awaits_login:
                 stop.set("nobody is there to log in")
+
+
+def _users_model(seat: Seat) -> str | None:
+    """Never swarm's default, which the program may not know."""
+    setting = "lead_model" if seat.name == LEAD else "model"
+    return getattr(seat.settings, setting) if setting in seat.settings.model_fields_set else None
 
 
 def _batches(log: Path, ended: threading.Event) -> Iterator[list[str]]:

@@ -114,6 +114,12 @@ class ProgramShift:
             evidence = f"Your last run {outcome.how_it_ended}. {refusal}"
             with claims.holding(self._project.board, self._claim) as (change, task):
                 mail.post(change, SWARM, task.id, evidence)
-            why = one_line(refusal.cause.partition("\n\n")[0], 300)
-            last_words = one_line((outcome.output.error or outcome.output.words).rpartition("\n")[2], 120)
-            return Ending("release", f"the agent {outcome.how_it_ended}{last_words and f' ({last_words})'}. {why}")
+            return Ending("release", _reason(outcome, refusal))
+
+
+def _reason(outcome: Outcome, refusal: Refused) -> str:
+    """For the user: how the run ended, its last line, and why its work was refused."""
+    last_line = one_line((outcome.output.error or outcome.output.words).rpartition("\n")[2], 120)
+    aside = f" ({last_line})" if last_line else ""
+    why = one_line(refusal.cause.partition("\n\n")[0], 300)
+    return f"the agent {outcome.how_it_ended}{aside}. {why}"
