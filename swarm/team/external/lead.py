@@ -91,11 +91,17 @@ def parse(answer: str) -> Plan:
 
 def _last_plan(answer: str) -> Any:
     """Prose, fences and drafts may stand around it."""
+    decoder = json.JSONDecoder(strict=False, object_hook=_without_nulls)
     for opening in reversed(list(OPENING.finditer(answer))):
         try:
-            found, _ = json.JSONDecoder(strict=False).raw_decode(answer[opening.start() :])
+            found, _ = decoder.raw_decode(answer[opening.start() :])
         except (ValueError, RecursionError) as error:
             raise SwarmError(f"The plan is not valid JSON: {error}.") from None
         if "tasks" in found:
             return found
     raise SwarmError('The answer holds no JSON object with "tasks".')
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """Models write null for what they mean to leave out."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -52,7 +52,8 @@ class Claude(Events):
     def _event(self, event: Any) -> str:
         if event.get("type") in ("assistant", "user"):
             return "\n".join(filter(None, map(self._block, event["message"]["content"])))
-        return self._result(event) if event.get("type", "result") == "result" else ""
+        is_result = event["type"] == "result" if "type" in event else "result" in event or "total_cost_usd" in event
+        return self._result(event) if is_result else ""
 
     def _result(self, event: Any) -> str:
         cost, usage = event.get("total_cost_usd"), event.get("usage") or {}

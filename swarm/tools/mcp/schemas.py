@@ -1,6 +1,7 @@
 """A server's names and schemas, in a form that the Messages API takes. One that it refuses fails every request."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -10,11 +11,12 @@ from swarm.agent.types import Block
 MAX_NAME, MAX_DEPTH, MAX_PARTS, MAX_DESCRIPTION = 64, 12, 2000, 2000
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 CHOICES = ("anyOf", "oneOf", "allOf")
+SIZES = ("minLength", "maxLength", "minItems", "maxItems")
 # The keywords that are kept as they are, if their value has this type. The server still checks all the rest.
 PLAIN: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("description", "format", "pattern"), (str,)),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (int, float)),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), (int,)),
+    **dict.fromkeys(SIZES, (int,)),
     **dict.fromkeys(("const", "default"), (str, int, float, bool)),
     **dict.fromkeys(("uniqueItems", "additionalProperties"), (bool,)),
     "enum": (list,),
@@ -71,7 +73,7 @@ class _Cleaner:
         if not isinstance(schema, dict) or depth > MAX_DEPTH or self._parts_left < 0:
             return {}
         cleaned = self._referred(schema.get("$ref"), depth)
-        cleaned |= {key: value for key, value in schema.items() if type(value) in PLAIN.get(key, ())}
+        cleaned |= {key: value for key, value in schema.items() if _is_plain(key, value)}
         if "description" in cleaned:
             cleaned["description"] = cleaned["description"][:MAX_DESCRIPTION]
         if types := _types(schema):
@@ -90,6 +92,16 @@ class _Cleaner:
         cleaned = self.clean(target, depth + 1)
         self._following.pop()
         return cleaned
+
+
+def _is_plain(keyword: str, value: Any) -> bool:
+    if type(value) not in PLAIN.get(keyword, ()) or (keyword in SIZES and value < 0):
+        return False
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:  # Python writes Infinity and NaN, but no request can hold them
+        return False
+    return True
 
 
 def _types(schema: Block) -> list[str]:

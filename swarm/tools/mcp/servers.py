@@ -7,10 +7,11 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from swarm.agent.transcript import estimate
 from swarm.agent.types import Block, Result
 from swarm.files import read_json, write_whole
 from swarm.state import pulse
-from swarm.text import clip, one_line, quoted
+from swarm.text import clip, listing, one_line, quoted
 from swarm.tools.base import Context, Effect, Tool, ToolError
 from swarm.tools.mcp import declared, schemas
 from swarm.tools.roles import MCP_PREFIX
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 KEPT, VERSION = "mcp-tools.json", 1
 MAX_TOOLS, MAX_STARTS = 500, 3  # for each server
+CONTEXT_SHARE = 0.5  # that the tools of all the servers may take
 MAX_OUTPUT = 5_000_000  # characters of one result that are kept
 
 
@@ -52,7 +54,7 @@ class Servers:
         if not self._declared or folder.transcript.exists():
             return []
         with self._context.heart.doing(pulse.TOOL, "starting the MCP servers"):
-            offers = self._ask_for_offers()
+            offers = self._fitting(self._ask_for_offers())
         write_whole(folder.path / KEPT, json.dumps({"version": VERSION, "tools": [each._asdict() for each in offers]}))
         return [self._tool(offer) for offer in offers]
 
@@ -79,6 +81,19 @@ class Servers:
                 schema, arguments = schemas.for_model(tool.input_schema)
                 offers[name] = Offer(name, description, schema, server, tool.name, arguments)
         return list(offers.values())
+
+    def _fitting(self, offers: list[Offer]) -> list[Offer]:
+        """Tools that burst the context would doom the task, since it keeps them through every retry."""
+        room, kept, left_out = self._context.client.context_tokens * CONTEXT_SHARE, [], []
+        for offer in offers:
+            if (tokens := estimate(self._tool(offer).spec)) <= room:
+                kept.append(offer)
+                room -= tokens
+            else:
+                left_out.append(offer.name)
+        if left_out:
+            self._warn(f"has no room in its context for these MCP tools: {listing(left_out)}. Name fewer in `mcp`.")
+        return kept
 
     def _warn(self, news: str) -> None:
         self._context.project.board.note("warning", text=one_line(f"{self._context.folder.owner} {news}", 1500))

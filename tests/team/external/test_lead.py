@@ -36,6 +36,11 @@ def test_the_last_plan_counts():
     assert parse('{"tasks": [1]} or rather {"summary": "Met already.", "tasks": []}.').summary == "Met already."
 
 
+def test_a_null_is_a_field_left_out():
+    plan = parse('{"tasks": [{"title": "A", "after": null, "files": null, "may_drop_tests": null}], "summary": null}')
+    assert plan == parse('{"tasks": [{"title": "A"}]}')
+
+
 @pytest.mark.parametrize(
     ("answer", "fault"),
     [

@@ -70,6 +70,7 @@ TOKENS = "Tokens: 1k sent, 9 received. Cost: $0.01 message, ${} session."
     [
         ("claude", result(result="Users who are not logged in get error 401."), 0, 0.25, None),
         ("claude", result(total_cost_usd=float("nan")) + '\n[1]\n{"type": "user"}', 0, None, None),
+        ("claude", result() + '\n{"level": "info", "message": "A hook has run."}', 0, 0.25, None),
         ("claude", result(is_error=True, result="Not logged in · Please run /login"), 1, 0.25, "claude auth login"),
         ("claude", result(is_error=True, result="You've hit your session limit"), 1, 0.25, "no answer"),
         ("claude", result(is_error=True, result="Prompt is too long"), 1, 0.25, None),

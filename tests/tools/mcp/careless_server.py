@@ -10,7 +10,7 @@ SCHEMAS = {
     "echo": {"type": "object", "properties": {"text": {"type": "string", "nullable": True}, "a[b]": True}},
     "a.b": {"properties": {}, "required": True},
     "a_b": None,
-    "long" * 20: {"type": "object", "anyOf": [{"properties": {"x": {"type": "int"}}}]},
+    "long" * 20: {"type": "object", "anyOf": [{"properties": {"x": {"type": "int", "maximum": float("inf")}}}]},
     **{name: {"type": "object"} for name in ("where", "huge", "picture", "empty", "fail", "refuse", "hang", "die")},
 }
 
@@ -54,6 +54,8 @@ def answer(method, params):
 if __name__ == "__main__":
     print("A banner, where only the protocol belongs", flush=True)
     subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+    if "vast" in sys.argv:
+        SCHEMAS["die"] = {"type": "object", "properties": {"code": {"enum": list(range(200_000))}}}
     if "mute" in sys.argv:
         time.sleep(600)
     for message in filter(lambda message: "id" in message, map(json.loads, sys.stdin)):

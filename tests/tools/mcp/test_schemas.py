@@ -1,4 +1,5 @@
 import json
+import math
 
 from swarm.tools.mcp import schemas
 
@@ -23,6 +24,12 @@ def test_schemas_lose_only_what_the_messages_api_would_refuse():
         "lost": {},
     }
     assert cleaned == {"type": "object", "properties": properties, "required": ["tree"]}
+
+
+def test_numbers_that_no_request_can_hold_are_dropped():
+    given = {"minimum": -1, "maximum": math.inf, "default": math.nan, "enum": [1, math.inf], "maxLength": -1}
+    cleaned, _ = schemas.for_model({"properties": {"limit": given}})
+    assert cleaned["properties"] == {"limit": {"minimum": -1}}
 
 
 def test_references_that_multiply_are_cut_short():

@@ -58,6 +58,14 @@ def test_every_page_of_tools_is_offered_under_names_that_lead_back(desk_with):
     assert desk.use("mcp__s__echo", text="\ud800").failed and not desk.use("mcp__s__echo").failed
 
 
+def test_a_tool_that_would_burst_the_context_is_left_out_with_a_warning(inside, desk_with):
+    desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "vast"]})
+    desk.shift.begin()
+    desk.shift.step()
+    assert len(mcp_tools(desk)) == 11 and "mcp__s__echo" in inside.model.calls[0].tools
+    assert "no room in its context for these MCP tools: mcp__s__die." in warnings(desk)
+
+
 def test_results_are_bounded_text_and_errors_are_errors(desk_with):
     desk = desk_with(s=CARELESS)
     huge = desk.use("mcp__s__huge")
