@@ -39,7 +39,7 @@ class Seat:
         """Waits to be on the board, so that nobody works whom the supervisor does not know of."""
         threading.Thread(target=self._watch, daemon=True).start()
         with self.heart.doing(pulse.IDLE):
-            if not self.board.wait(self._is_known, self.stop, seconds=60, every=0.01):
+            if not self.board.wait(self.is_known, self.stop, seconds=60, every=0.01):
                 raise Stopped("the supervisor does not know of this process")
 
     def leave(self, task: str | None) -> None:
@@ -89,7 +89,7 @@ class Seat:
         shell = self.shell(folder)
         return Context(self.project, self.name, folder, shell, stop, self.heart, self.client(model), self.client)
 
-    def _is_known(self) -> bool:
+    def is_known(self) -> bool:
         with self.board.read() as state:
             return self.name in state.members and state.members[self.name].pid == os.getpid()
 
