@@ -34,18 +34,12 @@ def main(order: dict[str, Any]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: setattr(seat, "signalled", True))
     try:
         unfinished = _live(seat)
-        if _is_on_the_board(seat):
+        if seat.is_known():
             seat.leave(unfinished)
     except GitKilled as error:
         project.board.note("warning", text=f"{name}: {error.cause}")
     except (SwarmError, OSError) as error:
         runs.halt(project.board, explained(error))
-
-
-def _is_on_the_board(seat: Seat) -> bool:
-    """If the fork server died before it could report this process, its name may be another's by now."""
-    with seat.board.read() as state:
-        return seat.name in state.members and state.members[seat.name].pid == os.getpid()
 
 
 def _live(seat: Seat) -> str | None:

@@ -90,6 +90,7 @@ class Seat:
         return Context(self.project, self.name, folder, shell, stop, self.heart, self.client(model), self.client)
 
     def is_known(self) -> bool:
+        """If the fork server died before it could report this process, its name may be another's by now."""
         with self.board.read() as state:
             return self.name in state.members and state.members[self.name].pid == os.getpid()
 
