@@ -1,6 +1,6 @@
 """One streamed call through the SDK.
 
-Importing the SDK takes over a second, so only processes that call a model load this file.
+The SDK is slow to import, so only processes that call a model load this file.
 """
 
 import contextlib

@@ -55,7 +55,7 @@ class Crew:
             ready = len(list(itertools.islice(claims.ready(state), workers)))
             first_shift = self._hired < workers and (ready or self._stay or self._hired)
             wanted = min(workers - len(teammates), max(ready - free, workers - self._hired if first_shift else 0))
-        self._has_filled = not self._server.dead and self._server.is_ready()
+        self._has_filled = not self._server.dead and (not (needs_lead or wanted > 0) or self._server.is_ready())
         if not self._has_filled:
             return
         if needs_lead:
@@ -113,10 +113,7 @@ class Crew:
             self.log.unlink()
 
     def _start(self, name: str, worktree: Worktree) -> None:
-        repo, settings = self._project.repo, self._project.settings.model_dump(by_alias=True, exclude_unset=True)
-        places = {"root": str(repo.root), "common": str(repo.common), "home": str(worktree.home)}
-        order = {"name": name, "run": self._run.id, "settings": settings, "confined": self._project.confined}
-        if pid := self._server.fork(order | places):
+        if pid := self._server.fork(name, worktree.home):
             self.hands[name] = Hand(pid, born := processes.birth(pid) or 0, worktree)
             runs.join(self._board, Member(name, pid, born, str(worktree.path)))
 
@@ -141,8 +138,7 @@ class Crew:
             runs.halt(self._board, SwarmError("The team's processes keep dying.", f"{self.log} may say why."))
 
     def _new_server(self) -> ForkServer:
-        settings = self._project.settings
-        preload = ["swarm.team.member"] if self._run.command != "merge" else []
-        if preload and not settings.external:
-            preload += ["swarm.agent.client", *(["swarm.tools.mcp.link"] if settings.mcp else [])]
-        return ForkServer(self._run.id, self.log, preload)
+        repo, settings = self._project.repo, self._project.settings.model_dump(by_alias=True, exclude_unset=True)
+        places = {"root": str(repo.root), "common": str(repo.common)}
+        team = {"run_id": self._run.id, "settings": settings, "confined": self._project.confined, **places}
+        return ForkServer(self._run.id, self.log, None if self._run.command == "merge" else team)

@@ -1,11 +1,13 @@
-"""The entry point of a member's process."""
+"""A member's process: what it inherits from the fork server, and its life from there."""
 
 import contextlib
+import importlib
 import os
 import signal
 from pathlib import Path
 from typing import Any
 
+from swarm.agent import lazy_sdk
 from swarm.config import Settings
 from swarm.errors import SwarmError, explained
 from swarm.project import Project
@@ -24,22 +26,45 @@ from swarm.workspace.processes import OWNER
 from swarm.workspace.repo import Repo
 
 
-def main(order: dict[str, Any]) -> None:
-    """A member that ends without leaving has crashed, and the supervisor saves its work for it."""
-    name, repo = order["name"], Repo(Path(order["root"]), Path(order["common"]))
-    os.environ[OWNER] = f"{order['run']}/{name}"
-    settings = Settings.model_validate(order["settings"])
-    project = Project(repo, Board(repo.common / "swarm"), settings, confined=order["confined"])
-    seat = Seat(project, name, project.pool.at(Path(order["home"])))
-    signal.signal(signal.SIGTERM, lambda *_: setattr(seat, "signalled", True))
-    try:
-        unfinished = _live(seat)
-        if seat.is_known():
-            seat.leave(unfinished)
-    except GitKilled as error:
-        project.board.note("warning", text=f"{name}: {error.cause}")
-    except (SwarmError, OSError) as error:
-        runs.halt(project.board, explained(error))
+class Team:
+    """What all members of a run need. It is loaded once, with no thread started and no lock held, and then forked."""
+
+    def __init__(self, run_id: str, root: str, common: str, settings: dict[str, Any], confined: bool) -> None:
+        self._run_id = run_id
+        repo, board = Repo(Path(root), Path(common)), Board(Path(common, "swarm"))
+        self._project = Project(repo, board, Settings.model_validate(settings), confined=confined)
+        _preload(self._project.settings)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """So that no member has to fold the board's history."""
+        with contextlib.suppress(SwarmError, OSError), self._project.board.read():  # the member will meet it too
+            pass
+
+    def work_as(self, name: str, home: Path) -> None:
+        """A member that ends without leaving has crashed, and the supervisor saves its work for it."""
+        project = self._project
+        os.environ[OWNER] = f"{self._run_id}/{name}"
+        seat = Seat(project, name, project.pool.at(home))
+        signal.signal(signal.SIGTERM, lambda *_: setattr(seat, "signalled", True))
+        try:
+            unfinished = _live(seat)
+            if seat.is_known():
+                seat.leave(unfinished)
+        except GitKilled as error:
+            project.board.note("warning", text=f"{name}: {error.cause}")
+        except (SwarmError, OSError) as error:
+            runs.halt(project.board, explained(error))
+
+
+def _preload(settings: Settings) -> None:
+    if settings.external:
+        return
+    # The clouds' clients need nearly all of the SDK, and so does its own logging.
+    in_part = settings.provider == "anthropic" and "ANTHROPIC_LOG" not in os.environ
+    (lazy_sdk.load if in_part else importlib.import_module)("swarm.agent.client")
+    if settings.mcp:
+        importlib.import_module("swarm.tools.mcp.link")
 
 
 def _live(seat: Seat) -> str | None:
