@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import TextIO, TypeVar
 
-import typer
-
 from swarm.api import Status
 from swarm.text import printable
 
@@ -67,7 +65,7 @@ def can_redraw() -> bool:
 def end_if_unread() -> None:
     """For a command that prints without end, and so should end with its reader."""
     if sys.stdout in _abandoned or _has_hung_up(sys.stdout):
-        raise typer.Exit
+        sys.exit()
 
 
 def _has_hung_up(stream: TextIO) -> bool:

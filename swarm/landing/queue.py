@@ -75,7 +75,7 @@ class Queue:
     def judge(self, tip: str) -> Judge | None:
         """None while the tip itself is being checked: at the start, and after a commit of the user's."""
         self._look_for_a_check(tip)
-        tree = self._stacker.tree(tip)
+        tree = self._repo.tree(tip)
         with self._board.read() as state:
             known_flaky = state.totals.flaky
         judge = Judge(self._checker, self._check, tree, known_flaky)

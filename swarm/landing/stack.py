@@ -36,12 +36,6 @@ class Stacker:
         self._works: dict[tuple[str, str | None], tuple[str, Work]] = {}
         self._merges: dict[tuple[str, str, str], Merge] = {}
         self._commits: dict[tuple[str, str, str], str] = {}
-        self._trees: dict[str, str] = {}
-
-    def tree(self, commit: str) -> str:
-        if commit not in self._trees:
-            self._trees[commit] = self._repo.tree(commit)
-        return self._trees[commit]
 
     def work(self, task: Task, branch_tip: str | None, tip: str) -> Work:
         head = branches.head_of(self._repo, task, branch_tip)
@@ -72,7 +66,6 @@ class Stacker:
                 parent = self._repo.commit_to_land(merged.tree, [onto], message, self._stop)
             message = f"Merge {task.id}: {one_line(task.title)}\n\nSwarm-Task: {task.id}\nSwarm-Board: {self._board.id}"
             self._commits[key] = self._repo.commit_to_land(merged.tree, [onto, parent], message, self._stop)
-            self._trees[self._commits[key]] = merged.tree
         return Candidate(task, work, self._commits[key], merged.tree)
 
     def advanced(self, old: str, new: str) -> None:
@@ -80,4 +73,4 @@ class Stacker:
         self._works = {key: (new, work) for key, (tip, work) in self._works.items() if tip == old and work.rooted}
 
     def forget(self) -> None:
-        self._works, self._merges, self._commits, self._trees = {}, {}, {}, {}
+        self._works, self._merges, self._commits = {}, {}, {}

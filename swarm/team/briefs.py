@@ -104,8 +104,9 @@ def _before(project: Project, task: Task) -> str:
 def _guides(project: Project, commit: str | None) -> list[tuple[str, str]]:
     """All of them, since one often only points to another; but a copy or a link is given once."""
     names: dict[str, str] = {}
+    top = project.repo.files(commit, deep=False) if commit else []
     for name in GUIDES:
-        if commit and (text := project.repo.read(commit, name)):
+        if commit and name.partition("/")[0] in top and (text := project.repo.read(commit, name)):
             names.setdefault(printable(text), name)
     return [(f"## The repository's {name}", clip(text, MAX_GUIDE, name)) for text, name in names.items()]
 

@@ -1,8 +1,9 @@
 """The user's repository: commits, trees and branches, with no checkout involved."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from swarm.stopping import Stop
 from swarm.workspace.git import Git, GitError, Limit
 
 SIGNING_SECONDS = 30  # long enough to touch a hardware key
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 FALLBACK_IDENTITY = {"NAME": "swarm", "EMAIL": "swarm@localhost"}
 
 
@@ -29,6 +31,7 @@ class Repo:
         self.root = root  # the user's checkout
         self.common = common  # the .git folder that all worktrees share
         self.git = Git(root)
+        self._known_tree = lru_cache(1000)(self._tree)
 
     @classmethod
     def find(cls, folder: Path) -> "Repo":
@@ -78,7 +81,7 @@ class Repo:
         return self.resolve(f"refs/heads/{branch}")
 
     def tree(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        return self._known_tree(commit) if OBJECT_ID.fullmatch(commit) else self._tree(commit)
 
     def current_branch(self) -> str | None:
         ref = self._optional("symbolic-ref", "-q", "HEAD")
@@ -193,6 +196,9 @@ class Repo:
             if self.git.attempt("-c", "user.useConfigOnly=true", "var", f"GIT_{who}_IDENT").code
         ]
         return {f"GIT_{who}_{field}": value for who in unknown for field, value in FALLBACK_IDENTITY.items()}
+
+    def _tree(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
 
     def _optional(self, *args: str) -> str | None:
         """For commands whose exit code 1 means no."""

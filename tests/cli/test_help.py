@@ -12,7 +12,7 @@ import typer.main
 
 from swarm import config
 from swarm.api import Swarm
-from swarm.cli.main import build
+from swarm.cli.commands import build
 from swarm.operations import views
 from tests.support.world import ROOT
 
