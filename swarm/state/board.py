@@ -5,11 +5,11 @@ import re
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from swarm.errors import SwarmError
 from swarm.state import snapshot
@@ -17,15 +17,12 @@ from swarm.state.fold import Event, State
 from swarm.state.locking import file_lock
 from swarm.state.log import Damaged, Line, Log
 from swarm.state.records import Run, Task
-from swarm.stopping import Stop
 
 if TYPE_CHECKING:
     from filelock import FileLock
 
 VERSION = 1
-WATCH_SECONDS = 0.1  # each look wakes the process, which costs more than the look
 SNAPSHOT_AFTER_LINES = 2000
-T = TypeVar("T")
 
 
 class Change:
@@ -109,24 +106,6 @@ class Board:
     def id(self) -> str:
         with self.read() as state:
             return state.totals.id
-
-    def wait(
-        self, look: Callable[[], T | None], stop: Stop, *, seconds: float = float("inf"), every: float = 1.0
-    ) -> T | None:
-        """Looks whenever the journal grows, and `every` so many seconds, until something is found or time is up."""
-        deadline = time.monotonic() + seconds
-        while True:
-            stop.check()
-            seen = self._log.offset
-            if found := look():
-                return found
-            if time.monotonic() >= deadline:
-                return None
-            next_look = min(time.monotonic() + every, deadline)
-            while not stop.why and time.monotonic() < next_look:
-                time.sleep(min(every, WATCH_SECONDS))
-                if self._log.offset != seen or self._log.has_news():
-                    break
 
     @cached_property
     def _processes(self) -> "FileLock":

@@ -10,7 +10,7 @@ from swarm.state import claims, goals, requests, runs
 from swarm.state.claims import Ending
 from swarm.state.pulse import Pulse
 from swarm.state.records import LEAD, USER, Member
-from swarm.team import recovery
+from swarm.team import bell, recovery
 from swarm.team.forkserver import ForkServer
 from swarm.workspace import processes
 from swarm.workspace.worktree import Worktree
@@ -97,6 +97,12 @@ class Crew:
                 except SwarmError:
                     continue  # it has just left
                 self._asked_at[name] = time.monotonic()
+
+    def ring_idle(self) -> None:
+        with self._board.read() as state:
+            idle = [hand for name, hand in self.hands.items() if name not in state.owners]
+        for hand in idle:
+            bell.ring(hand.pid)
 
     def wake(self) -> None:
         for hand in self.hands.values():

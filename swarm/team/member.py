@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import os
-import signal
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,6 @@ class Team:
         project = self._project
         os.environ[OWNER] = f"{self._run_id}/{name}"
         seat = Seat(project, name, project.pool.at(home))
-        signal.signal(signal.SIGTERM, lambda *_: setattr(seat, "signalled", True))
         try:
             unfinished = _live(seat)
             if seat.is_known():

@@ -4,7 +4,8 @@ import contextlib
 import os
 import threading
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from swarm.errors import SwarmError
 from swarm.project import Project
@@ -13,6 +14,7 @@ from swarm.state.claims import Claim
 from swarm.state.folders import Folder
 from swarm.state.pulse import Pulse
 from swarm.stopping import Stop, Stopped
+from swarm.team.bell import Bell
 from swarm.tools.base import Context
 from swarm.workspace import processes
 from swarm.workspace.shell import Shell
@@ -21,7 +23,8 @@ from swarm.workspace.worktree import Worktree
 if TYPE_CHECKING:
     from swarm.agent.client import Client
 
-WATCH_SECONDS = 0.4
+WATCH_SECONDS = 0.4  # between looks at the board, if the bell does not ring
+T = TypeVar("T")
 
 
 class Seat:
@@ -31,16 +34,26 @@ class Seat:
         self.run = project.board.run
         self.stop = Stop()
         self.heart = Pulse(project.board.folder, name)
-        self.signalled = False  # a signal handler may take no lock, so it only sets this
+        self._news = threading.Event()
         self._watched: tuple[Claim, Stop] | None = None
         self._clients: dict[str, Client] = {}
 
     def join(self) -> None:
         """Waits to be on the board, so that nobody works whom the supervisor does not know of."""
-        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._watch, args=[Bell()], daemon=True).start()
         with self.heart.doing(pulse.IDLE):
-            if not self.board.wait(self.is_known, self.stop, seconds=60, every=0.01):
+            if not self.wait(self.is_known, seconds=60, every=0.01):
                 raise Stopped("the supervisor does not know of this process")
+
+    def wait(self, look: Callable[[], T | None], *, seconds: float, every: float) -> T | None:
+        """Looks at each change of the board, and `every` so many seconds, until something is found or time is up."""
+        deadline = time.monotonic() + seconds
+        while True:
+            self._news.clear()
+            self.stop.check()
+            if (found := look()) or (left := deadline - time.monotonic()) <= 0:
+                return found
+            self._news.wait(min(every, left))
 
     def leave(self, task: str | None) -> None:
         """Only once the work is saved, for that is what the answer to a shutdown request means."""
@@ -55,6 +68,7 @@ class Seat:
     def stop_for(self, claim: Claim) -> Stop:
         """Raised too when the claim is lost, as when the task is cancelled."""
         self._watched = claim, self.stop.child()
+        self.look_for_reasons_to_stop()  # it may be lost already
         return self._watched[1]
 
     def look_for_reasons_to_stop(self) -> None:
@@ -94,18 +108,22 @@ class Seat:
         with self.board.read() as state:
             return self.name in state.members and state.members[self.name].pid == os.getpid()
 
-    def _watch(self) -> None:
-        next_beat = 0.0
+    def _watch(self, bell: Bell) -> None:
+        next_beat, seen = 0.0, 0
         while not self.stop.why:
-            time.sleep(WATCH_SECONDS)
+            bell.wait(WATCH_SECONDS)
             try:
-                self.look_for_reasons_to_stop()
+                if (revision := self.board.revision) != seen:
+                    seen = revision
+                    self.look_for_reasons_to_stop()
+                    self._news.set()
             except (SwarmError, OSError) as error:
                 self.stop.set(str(error))
-            if self.signalled:
+            if bell.told_to_end:
                 self.stop.set(f"{self.name} was told to end")
             if time.monotonic() > next_beat:
                 next_beat = time.monotonic() + pulse.BEAT_SECONDS
                 self.heart.beat()
                 if not processes.alive(self.run.pid, self.run.born):
                     self.stop.set("the run was killed")
+        self._news.set()

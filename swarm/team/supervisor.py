@@ -39,6 +39,7 @@ class Supervisor:
         self._queue = Queue(project, self._stop, allow_red=mode.allow_red, only=mode.only)
         self._merger = threading.Thread(target=merger.run, args=(project, self._queue, self._stop), daemon=True)
         self._halted_at: float | None = None
+        self._rung = 0  # the board's revision when the bell last rang
 
     def check_target(self, tip: str) -> Outcome | None:
         """The check's outcome on the target itself. The team's process is warming up meanwhile."""
@@ -53,9 +54,9 @@ class Supervisor:
             self._merger.start()
         seen, looked = 0, 0.0
         while not self._beat():
-            if seen == self._board.revision and time.monotonic() - looked < LOOK_SECONDS and self._crew.is_settled:
+            if seen == self._rung and time.monotonic() - looked < LOOK_SECONDS and self._crew.is_settled:
                 continue
-            seen, looked = self._board.revision, time.monotonic()
+            seen, looked = self._rung, time.monotonic()
             self._crew.bury()
             requests.expire_overdue(self._board)
             with self._board.read() as state:
@@ -90,6 +91,9 @@ class Supervisor:
     def _beat(self) -> str:
         """Gives how soon to stop, if at all."""
         time.sleep(BEAT_SECONDS)
+        if (revision := self._board.revision) != self._rung:
+            self._rung = revision
+            self._crew.ring_idle()
         stop = self._board.run.stop
         if stop or self._signals.stop:
             self._crew.wake()

@@ -5,7 +5,6 @@ import math
 from swarm.agent.types import Halted
 from swarm.errors import SwarmError
 from swarm.state import claims, mail, pulse, runs
-from swarm.state.board import WATCH_SECONDS
 from swarm.stopping import Stopped
 from swarm.team.assignment import Assignment
 from swarm.team.errand import Errand
@@ -14,6 +13,7 @@ from swarm.team.worker import Worker
 from swarm.text import one_line
 from swarm.workspace.git import GitKilled
 
+JOB_SECONDS = 0.1  # the end of a background job is no news on the board
 Duty = Assignment | Errand  # a task, or mail that came while it held none
 
 
@@ -55,12 +55,12 @@ class Teammate:
         """IDLE: waits for something to do, with no model call. None once it is time to retire."""
         if duty := self._scan():
             return duty
-        heart, stop, settings = self._seat.heart, self._seat.stop, self._settings
+        seat, settings = self._seat, self._settings
         if self._duty:  # to retire now would be to lose the job
-            with heart.doing(pulse.WAITING, "for a background job"):
-                return self._board.wait(self._scan, stop, seconds=math.inf, every=WATCH_SECONDS)
-        with heart.doing(pulse.IDLE):
-            return self._board.wait(self._scan, stop, seconds=settings.idle_seconds, every=settings.poll_seconds)
+            with seat.heart.doing(pulse.WAITING, "for a background job"):
+                return seat.wait(self._scan, seconds=math.inf, every=JOB_SECONDS)
+        with seat.heart.doing(pulse.IDLE):
+            return seat.wait(self._scan, seconds=settings.idle_seconds, every=settings.poll_seconds)
 
     def _scan(self) -> Duty | None:
         """Shutdown before all else; then its mail and the task that it holds; then the board."""

@@ -13,6 +13,7 @@ from swarm.tools.base import Context, Effect, tool
 from swarm.tools.board import held
 
 MOST_LISTED = 30
+ANSWER_SECONDS = 0.2  # between looks for the answer to a plan
 
 
 @tool(Effect.TALKS)
@@ -61,8 +62,8 @@ def submit_plan(context: Context, plan: str) -> str | Result:
             return request if (request := state.requests[request_id]).state != "pending" else None
 
     with context.heart.doing(pulse.WAITING, f"for the {judge} to answer {request_id}"):
-        answer = board.wait(verdict, context.stop, every=0.5)
-    assert answer
+        while (answer := verdict()) is None:
+            context.stop.sleep(ANSWER_SECONDS)
     feedback = f"\nFeedback: {quoted(answer.feedback)}" if answer.feedback else ""
     if answer.state == "approved":
         return f"{request_id} is approved. Go ahead.{feedback}"
