@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.world import World
 
-BOARDS = ((10, 200), (10_000, 0), (10_000, 200), (10_000, 2000))  # tasks, and characters in each body
+BOARDS = ((10, 200), (10_000, 0), (10_000, 200), (10_000, 2000), (10_000, 4800))  # tasks, and characters in each body
 RUNS = 7
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from filelock import FileLock
 
 VERSION = 1
-SNAPSHOT_AFTER_LINES = 2000
+SNAPSHOT_AFTER_EVENTS = 1000
 
 
 class Change:
@@ -88,6 +88,8 @@ class Board:
                 if not self._state.totals.id:
                     change.put("created", "totals", id=str(uuid.uuid4()))
                 self._apply(self._log.append({"at": round(time.time(), 3), "events": change.events}, sync=sync))
+                if len(change.events) > SNAPSHOT_AFTER_EVENTS:  # as after an import
+                    snapshot.save(self._log, self._state)
 
     def note(self, event: str, /, **facts: Any) -> None:
         with self.change(sync=False) as change:
@@ -127,24 +129,22 @@ class Board:
         if self._log.offset:
             self._fold()
             return
-        cache = self.folder / "snapshot.json"
         with _no_collection():
-            snapshot.load(cache, self._log, self._state)
-            skipped = self._log.lines
-            self._fold()
-            if self._log.lines - skipped > SNAPSHOT_AFTER_LINES:
-                snapshot.save(cache, self._log, self._state)
+            snapshot.load(self._log, self._state)
+            if self._fold() > SNAPSHOT_AFTER_EVENTS:
+                snapshot.save(self._log, self._state)
 
-    def _fold(self) -> None:
-        for line in self._log.read():
-            self._apply(line)
+    def _fold(self) -> int:
+        return sum(map(self._apply, self._log.read()))
 
-    def _apply(self, line: Line) -> None:
+    def _apply(self, line: Line) -> int:
+        """Gives the number of its events."""
         try:
             for event in line["events"]:
                 self._state.apply(event)
         except (KeyError, TypeError, ValueError, AttributeError):
             raise self._log.damaged() from None
+        return len(line["events"])
 
 
 def task_id(name: str) -> str | None:

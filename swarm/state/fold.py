@@ -62,8 +62,8 @@ class State:
             self._spend(event)
 
     def dump(self) -> dict[str, Any]:
-        tables = {name: list(getattr(self, name).values()) for name in TABLES}
-        return tables | {"run": self.run, "totals": self.totals}
+        tables = {name: list(map(tuple, getattr(self, name).values())) for name in TABLES}
+        return tables | {"run": tuple(self.run), "totals": tuple(self.totals)}
 
     def restore(self, dump: dict[str, Any]) -> None:
         for name, record in TABLES.items():

@@ -159,10 +159,10 @@ class Machine(RuleBasedStateMachine):
     @rule(snapshot=st.sampled_from(["save", "keep", "remove"]))
     def reopen(self, snapshot):
         if snapshot == "remove":
-            (self.folder / "snapshot.json").unlink(missing_ok=True)
+            (self.folder / "snapshot.bin").unlink(missing_ok=True)
         if snapshot == "save":
-            with mock.patch("swarm.state.board.SNAPSHOT_AFTER_LINES", -1), Board(self.folder).read():
-                assert (self.folder / "snapshot.json").exists()
+            with mock.patch("swarm.state.board.SNAPSHOT_AFTER_EVENTS", -1), Board(self.folder).read():
+                assert (self.folder / "snapshot.bin").exists()
         self.board = Board(self.folder)
 
     @invariant()

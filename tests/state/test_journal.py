@@ -3,7 +3,8 @@ import json
 import pytest
 
 from swarm.api import Swarm, SwarmError
-from swarm.state.board import SNAPSHOT_AFTER_LINES
+from swarm.state import drafts
+from swarm.state.board import SNAPSHOT_AFTER_EVENTS, Board
 
 
 @pytest.fixture
@@ -40,10 +41,18 @@ def test_a_line_torn_at_any_byte_is_dropped_and_written_over(inside, journal):
 def test_a_damaged_or_newer_journal_is_refused_by_name_and_untouched(inside, journal, with_snapshot, old, new, said):
     if with_snapshot:
         with journal.open("a") as file:
-            file.write('{"at":1,"events":[]}\n' * SNAPSHOT_AFTER_LINES)
-        assert titles(inside) and journal.with_name("snapshot.json").exists()
+            file.write('{"at":1,"events":[{"event":"notice"}]}\n' * SNAPSHOT_AFTER_EVENTS)
+        assert titles(inside) and journal.with_name("snapshot.bin").exists()
     journal.write_bytes(spoilt := journal.read_bytes().replace(old, new, 1))
     for command in (Swarm.status, Swarm.run, Swarm.stop, Swarm.clean, lambda swarm: swarm.add_task("More")):
         with pytest.raises(SwarmError, match=said) as refusal:
             command(Swarm(inside.repo))
         assert str(journal) in str(refusal.value) and journal.read_bytes() == spoilt
+
+
+@pytest.mark.parametrize("spoil", [lambda data: b"", lambda data: data[:-9], lambda data: bytes(len(data))])
+def test_a_big_change_leaves_a_snapshot_and_a_spoilt_one_is_made_again(inside, journal, spoil):
+    drafts.add(Board(journal.parent), [drafts.Draft(f"Task {n}") for n in range(SNAPSHOT_AFTER_EVENTS + 1)])
+    snapshot = journal.with_name("snapshot.bin")
+    snapshot.write_bytes(spoilt := spoil(snapshot.read_bytes()))
+    assert len(titles(inside)) == SNAPSHOT_AFTER_EVENTS + 4 and snapshot.read_bytes() != spoilt
