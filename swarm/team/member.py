@@ -10,7 +10,7 @@ from swarm.agent import lazy_sdk
 from swarm.config import Settings
 from swarm.errors import SwarmError, explained
 from swarm.project import Project
-from swarm.state import runs
+from swarm.state import claims, runs
 from swarm.state.board import Board
 from swarm.state.records import LEAD
 from swarm.stopping import Stopped
@@ -36,9 +36,9 @@ class Team:
         self.catch_up()
 
     def catch_up(self) -> None:
-        """So that no member has to fold the board's history."""
-        with contextlib.suppress(SwarmError, OSError), self._project.board.read():  # the member will meet it too
-            pass
+        """So that no member has to fold the board's history, or put its tasks in order. Errors are its to report."""
+        with contextlib.suppress(SwarmError, OSError), self._project.board.read() as state:
+            next(claims.ready(state), None)
 
     def work_as(self, name: str, home: Path) -> None:
         """A member that ends without leaving has crashed, and the supervisor saves its work for it."""
