@@ -48,8 +48,10 @@ class Queue:
         if not admitted or not target.tip:
             return False
         judge = self.judge(target.tip)
-        stack = self._stack(target.tip, admitted)
-        if judge is None or not stack:
+        if not (stack := self._stack(target.tip, admitted)):
+            self._return_conflict(target.tip, *admitted[0])
+            return True  # the rest are admitted anew, for they may now have to give way to it
+        if judge is None:
             self._admission.clear(task for task, _ in admitted)
             return False
 
@@ -93,6 +95,7 @@ class Queue:
                 runs.update(self._board, "check_found", check=self._check)
 
     def _stack(self, tip: str, admitted: list[tuple[Task, Work]]) -> list[Candidate]:
+        """Empty if the first task conflicts. A later one is left out, until those in front have landed."""
         stack: list[Candidate] = []
         for task, work in admitted:
             alone = stack and (self._goes_alone(task) or self._goes_alone(stack[0].task))
@@ -100,9 +103,12 @@ class Queue:
                 break
             if candidate := self._stacker.candidate(stack[-1].commit if stack else tip, task, work):
                 stack.append(candidate)
-            elif not stack:  # a conflict with a task in front counts only once that one has landed
-                returns.conflict(self._project, task, work.head, self._branch, tip, self._stacker.merge(tip, work))
+            elif not stack:
+                break
         return stack
+
+    def _return_conflict(self, tip: str, task: Task, work: Work) -> None:
+        returns.conflict(self._project, task, work.head, self._branch, tip, self._stacker.merge(tip, work))
 
     def _goes_alone(self, task: Task) -> bool:
         """Leave to drop tests is one task's own, and must not cover the rest of a batch."""

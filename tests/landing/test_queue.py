@@ -91,6 +91,17 @@ def test_a_task_that_has_conflicted_twice_lands_before_others_on_its_files(world
     assert world.landed() == [other, unlucky]
 
 
+def test_those_behind_a_task_wait_from_the_moment_of_its_second_conflict(world, new_yard):
+    yard = new_yard()
+    names = [yard.submit({"a": f"{n}\n"}) for n in range(4)]
+    yard.settle()
+    for name in names[1:]:
+        yard.take_next({"a": f"{name}\n"})
+        yard.submit()
+    yard.tick_until(lambda: yard.task(names[2]).conflicts == 2)
+    assert world.landed() == names[:2] and f"gives way to {names[2]}" in yard.task(names[3]).reason
+
+
 def test_with_a_batch_of_one_every_commit_is_checked(world, new_yard, counting):
     yard = new_yard(counting(), batch=1, max_checks=3)
     names = [yard.submit({f"{n}.txt": "x\n"}) for n in range(4)]
