@@ -55,7 +55,8 @@ class Queue:
             self._admission.clear(task for task, _ in admitted)
             return False
 
-        findings = [judge(stack[: n + 1]) for n in range(len(stack))]
+        # The batches in front will have landed, so their acceptance commands are not asked again.
+        findings = [judge(stack[n - n % self._batch : n + 1]) for n in range(len(stack))]
         positions = [n for n, candidate in enumerate(stack) if candidate.tree in running]
         step = decide([each.known for each in findings], positions, self._batch, self._project.settings.max_checks)
         if step.land:

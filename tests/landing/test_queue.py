@@ -164,6 +164,13 @@ def test_each_acceptance_command_must_pass_on_the_merged_tree(world, new_yard):
     assert world.landed() == [first, second] and "acceptance command" in yard.task(third).reason
 
 
+def test_checking_ahead_repeats_no_acceptance_command_of_the_batches_in_front(world, new_yard):
+    yard = new_yard(batch=1, max_checks=3)
+    names = [yard.submit({f"{n}.txt": ""}, accept=f"echo $SWARM_TASK >> '{world.root}/ran'") for n in range(3)]
+    yard.settle()
+    assert world.landed() == names == sorted((world.root / "ran").read_text().split())
+
+
 def test_leave_to_drop_tests_covers_no_other_task_of_the_batch(world, new_yard):
     world.commit({f"test_{name}.py": "def test_it(): pass\n" for name in "abc"})
     yard = new_yard(PYTEST)
