@@ -32,6 +32,8 @@ def decide(stack: Sequence[Known], running: Collection[int], batch: int, max_che
     failure = next((n for n, known in enumerate(stack) if known in (Known.FAILED, Known.CONDEMNED)), len(stack))
     checks = sorted(n for n in running if n < failure or n == 0)
     if failure < min(batch, len(stack)):
+        if Known.CONDEMNED not in stack:  # it may be a flake, and halving would give that more chances to blame
+            return Step(check=checks or [failure])
         # The culprit is at or below the failure. Halve that, down to one task on the target itself.
         return Step(check=checks or [max(0, (failure + 1) // 2 - 1)])
 

@@ -83,10 +83,10 @@ def test_only_accepted_trees_land_every_good_task_does_and_none_starves(
     assert all(any(task in together for together in bad) for task in run.blamed)
 
 
-def test_32_tasks_take_one_check_and_at_most_8_with_a_culprit_anywhere():
+def test_32_tasks_take_one_check_and_at_most_9_with_a_culprit_anywhere():
     for max_checks in (1, 4):
         assert Simulation(32, [], 32, max_checks).run().checks == 1
-        assert max(Simulation(32, [frozenset([n])], 32, max_checks).run().checks for n in range(32)) <= 8
+        assert max(Simulation(32, [frozenset([n])], 32, max_checks).run().checks for n in range(32)) <= 9
 
 
 def test_of_two_starving_tasks_only_one_gives_way():

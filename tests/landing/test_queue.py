@@ -42,7 +42,7 @@ def test_a_culprit_is_found_by_halving_and_the_innocent_land(world, new_yard, co
     names = [yard.submit({f"{n}.txt": "x\n"}) for n in range(16)]
     yard.settle()
     culprit = yard.task(names.pop(5))
-    assert world.landed() == names and len(counting.trees("seen")) <= 8
+    assert world.landed() == names and len(counting.trees("seen")) <= 9
     assert set(tips(world)) <= set(counting.trees("passed"))
     assert (culprit.state, culprit.attempts) == ("pending", 1) and "five-is-bad" in yard.mail(culprit.id)
     assert world.git("show", f"{culprit.branch}:4.txt") == "x", "the target was not merged into its branch"
@@ -144,6 +144,13 @@ def test_a_flaky_check_blames_nobody(world, new_yard):
     name = yard.submit({"a": ""})
     yard.settle()
     assert world.landed() == [name] and yard.events("flaky")
+
+
+def test_a_flake_costs_a_batch_one_more_run_and_no_halving(world, new_yard, counting):
+    yard = new_yard(counting(f"test $(($(wc -l < '{world.root}/seen') % 2)) = 1"))
+    names = [yard.submit({f"{n}.txt": ""}) for n in range(8)]
+    yard.settle()
+    assert world.landed() == names and len(counting.trees("seen")) == 3
 
 
 def test_ignored_files_of_a_task_or_an_earlier_check_decide_nothing(world, new_yard):
