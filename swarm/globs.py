@@ -1,7 +1,7 @@
 """Path patterns. `*` matches any characters, `/` included, and a folder matches all that is in it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
@@ -15,8 +15,8 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 
 def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
     """Whether some path could match both lists. In doubt, yes."""
-    theirs = [_plain(pattern) for pattern in theirs]
-    return any(_overlap(_plain(one), other) for one in ours for other in theirs)
+    theirs = list(_with_contents(theirs))
+    return any(_overlap(one, other) for one in _with_contents(ours) for other in theirs)
 
 
 def forms(pattern: str) -> list[str]:
@@ -31,6 +31,14 @@ def forms(pattern: str) -> list[str]:
 def _plain(pattern: str) -> str:
     plain = pattern.removeprefix("./").strip("/")
     return "*" if plain in ("", ".") else plain
+
+
+def _with_contents(patterns: Iterable[str]) -> Iterator[str]:
+    """Each pattern, and what is in it if it may be a folder. A name with an extension is taken for a file."""
+    for pattern in patterns:
+        yield (plain := _plain(pattern))
+        if "." not in pattern.rpartition("/")[2][1:]:
+            yield f"{plain}/*"
 
 
 def _matches(path: str, pattern: str) -> bool:

@@ -23,3 +23,11 @@ def test_two_patterns_overlap_unless_they_cannot():
     assert globs.overlap(["src/*"], ["*.py"])
     assert globs.overlap(["*.{ts,py}"], ["*.py"])
     assert not globs.overlap(["src/*.py"], ["docs/*", "src/*.md"])
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern"), [("src", "**/*.py"), ("src/api", "src/*.py"), ("v1.2/", "*.py"), ("apps/*/src", "*.ts")]
+)
+def test_a_folder_overlaps_a_pattern_that_reaches_into_it(folder, pattern):
+    assert globs.overlap([folder], [pattern]) and globs.overlap([pattern], [folder])
+    assert not globs.overlap([folder], [f"docs/{pattern}"])
