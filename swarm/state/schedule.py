@@ -44,7 +44,7 @@ class Schedule:
         self._all_wait_for = None
         if not self._built:
             return
-        if list(new.after) != list(old.after if old else ()):
+        if _links(new) != _links(old):
             self._built = False
             return
         self._place(new)
@@ -89,6 +89,11 @@ class Schedule:
 
     def _rank(self, task: Task) -> Rank:
         return not task.claim, -self._chains.get(task.id, 0), task.number, task.id
+
+
+def _links(task: Task | None) -> list[tuple[str, bool]]:
+    """All that a task adds to the chains of those before it."""
+    return [(earlier, task.state == "cancelled") for earlier in task.after] if task else []
 
 
 def rival(task: Task, active: list[Task]) -> Task | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from swarm.state import claims, drafts, runs
+from swarm.state import claims, drafts, lifecycle, runs
 from swarm.state.board import Board
 from swarm.state.claims import Ending
 from swarm.state.drafts import Draft
@@ -22,6 +22,13 @@ def test_the_longest_chain_of_dependants_goes_first(board):
     assert ready(board) == ["wide", "alone", "long"]
     drafts.add(board, [Draft("middle", after=["3"], key="m"), Draft("end", after=["m"])])
     assert ready(board) == ["long", "wide", "alone"]
+
+
+def test_a_cancelled_dependant_is_no_part_of_a_chain(board):
+    drafts.add(board, [Draft("older"), Draft("chain", key="c"), Draft("end", after=["c"])])
+    assert ready(board) == ["chain", "older"]
+    lifecycle.cancel(board, "3")
+    assert ready(board) == ["older", "chain"]
 
 
 def test_a_chain_of_thousands_is_no_trouble(board):
