@@ -37,3 +37,9 @@ class Judge:
                 return Finding(Known.CONDEMNED if final else Known.FAILED, commands[at:], verdict)
             dropped += verdict.dropped
         return Finding(Known.PASSED, verdict=Verdict(dropped=dropped))
+
+    def fails_like_the_target(self, finding: Finding) -> bool:
+        """With no test to name, a target that is red itself leaves nothing to blame a task for."""
+        if finding.known is not Known.CONDEMNED or not self.baseline or self.baseline.green:
+            return False
+        return not (finding.todo[0].task or finding.verdict.broken or finding.verdict.dropped)

@@ -61,8 +61,12 @@ class Queue:
         step = decide([each.known for each in findings], positions, self._batch, self._project.settings.max_checks)
         if step.land:
             return self._land(target.tip, stack[: step.land], findings[step.land - 1])
+        if self._expects_green and (red := [n for n, each in enumerate(findings) if judge.fails_like_the_target(each)]):
+            reason = f"the check fails on {self._branch} itself since your last commit there; mend that first"
+            self._admission.refuse((each.task for each in stack[: red[-1] + 1]), Obstacle(reason))
+            return True
         if step.blame:
-            self._blame(target.tip, stack[0], findings[0], judge)
+            self._blame(target.tip, stack[0], findings[0])
             return True
         self._admission.clear(task for task, _ in admitted)
         self.jobs.keep_only({stack[n].tree for n in step.check})
@@ -146,14 +150,8 @@ class Queue:
             "dropped_tests": dropped,
         }
 
-    def _blame(self, tip: str, candidate: Candidate, finding: Finding, judge: Judge) -> None:
+    def _blame(self, tip: str, candidate: Candidate, finding: Finding) -> None:
         task, work, command = candidate.task, candidate.work, finding.todo[0]
-        # With no test to name, a target that is red itself leaves nothing to blame the task for.
-        target_is_red = self._expects_green and judge.baseline and not judge.baseline.green
-        if target_is_red and not command.task and not finding.verdict.broken and not finding.verdict.dropped:
-            reason = f"the check fails on {self._branch} itself since your last commit there; mend that first"
-            self._admission.refuse([task], Obstacle(reason))
-            return
         problem, merged = f"{command} fails: {finding.verdict.problem}", self._stacker.merge(tip, work)
         returns.failure(self._project, task, work.head, self._branch, tip, merged, problem, finding.verdict.output)
         self._checker.forget(candidate.tree, command)  # if the same tree comes again, the fault may have passed

@@ -104,12 +104,15 @@ def test_the_users_index_lock_is_waited_for_and_left_alone(world, new_yard):
 
 
 def test_a_target_that_the_user_broke_blames_no_task(world, new_yard):
-    yard = new_yard("test ! -f broken")
-    name = yard.submit({"a.txt": ""})
+    yard = new_yard("test ! -f broken || test -f mended")
+    names = [yard.submit({f"{n}.txt": ""}) for n in range(6)]
     world.commit({"broken": ""})
     yard.settle()
-    task = yard.task(name)
-    assert (task.state, task.attempts) == ("submitted", 0) and "fails on trunk itself" in task.reason
+    for task in map(yard.task, names):
+        assert (task.state, task.attempts) == ("submitted", 0) and "fails on trunk itself" in task.reason
+    assert len(yard.events("checked")) == 4, "twice on the target, and twice on the whole stack"
+    mender = yard.submit({"mended": ""})
+    yard.tick_until(lambda: sorted(world.landed()) == [*names, mender])
 
 
 def test_an_obstacle_that_only_git_sees_holds_no_other_task_of_the_batch(world, new_yard):
