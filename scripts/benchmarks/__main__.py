@@ -20,6 +20,7 @@ PARTS = {
     "huge-repository": repository.huge,
     "checks": runs.checks,
     "schedule": runs.schedule,
+    "overhead": runs.overhead,
     "idle": runs.idle,
     "cache": runs.cache,
 }

@@ -1,5 +1,6 @@
 """Whole runs of the real command against a scripted model."""
 
+import contextlib
 import random
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ from tests.support.world import World, until
 CHECK_SECONDS = 2
 CALL_SECONDS = (2, 10)  # a hosted model's reply, drawn evenly from this range
 IDLE_TEAMMATES = 16
+LANDINGS = 100
 
 
 def checks(scratch: Path, pythons: Pythons) -> None:
@@ -53,6 +55,18 @@ def schedule(scratch: Path, pythons: Pythons) -> None:
         tables.row(workers, len(scripts), f"{ideal:.1f}", f"{took:.1f}", f"{took / ideal:.2f}")
 
 
+def overhead(scratch: Path, pythons: Pythons) -> None:
+    """The model and the check take no time, so all that is left is swarm's own."""
+    tables.heading("Tasks on the board", "To the first model call, s", "Then for each landing, ms", "Memory (PSS), MB")
+    samples = {count: [] for count in (1000, 10_000)}
+    for turn in range(3):
+        for count, taken in samples.items():
+            with World(scratch / f"{count}-{turn}") as world:
+                taken.append(_land_some(world, count))
+    for count, taken in samples.items():
+        tables.row(f"{count:,}", *map(tables.spread, zip(*taken, strict=True)))
+
+
 def idle(scratch: Path, pythons: Pythons) -> None:
     tables.heading("Measure", "Result")
     memory = {}
@@ -63,7 +77,7 @@ def idle(scratch: Path, pythons: Pythons) -> None:
             # Each has worked a task, so that none is smaller than it would be in use.
             _add(world, {f"t{n}": [slow(write(f"t{n}.txt"), 5), bash("ls"), done()] for n in range(workers)})
             until(lambda world=world, workers=workers: len(world.landed()) == workers, every=0.5)
-            memory[workers] = sum(process.memory_full_info().pss for process in world.processes()) / 1e6
+            memory[workers] = _memory(world)
             if workers == IDLE_TEAMMATES:
                 _idle_cpu(world)
                 tables.row("From a task becoming ready to its first model call, ms", tables.spread(_latencies(world)))
@@ -87,10 +101,37 @@ def cache(scratch: Path, pythons: Pythons) -> None:
         tables.row(f"{lines} lines of output a call", f"{total:,}", f"{read / total:.1%}")
 
 
-def _add(world: World, scripts: dict[str, list]) -> None:
+def _add(world: World, scripts: dict[str, list]) -> Board:
     for name, script in scripts.items():
         world.model.play(name, *script)
-    drafts.add(Board(world.repo / ".git/swarm"), [drafts.Draft(f"Do {name}", f"play:{name}") for name in scripts])
+    board = Board(world.repo / ".git/swarm")
+    drafts.add(board, [drafts.Draft(f"Do {name}", f"play:{name}") for name in scripts])
+    return board
+
+
+def _land_some(world: World, count: int) -> tuple[float, float, float]:
+    board = _add(world, {f"t{n}": [write(f"t{n}.txt"), done()] for n in range(count)})
+
+    def landed() -> int:
+        with board.read() as state:
+            return state.count("completed")
+
+    began = time.monotonic()
+    run = world.launch("start", "--check", "true", "--workers", 8)
+    until(lambda: landed() >= LANDINGS)
+    first_call = world.model.calls[0].at
+    figures = first_call - began, (time.monotonic() - first_call) / landed() * 1000, _memory(world)
+    world.swarm("stop")
+    run.finish(code=1)
+    return figures
+
+
+def _memory(world: World) -> float:
+    total = 0
+    for process in world.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total / 1e6
 
 
 def _idle_cpu(world: World, seconds: float = 20) -> None:
