@@ -94,3 +94,9 @@ def test_a_bad_variable_is_named(load, monkeypatch):
     monkeypatch.setenv("SWARM_WORKERS", "many")
     with pytest.raises(SwarmError, match="'many' in SWARM_WORKERS"):
         load()
+
+
+def test_a_misspelt_variable_is_named_and_those_of_commands_and_other_programs_are_not(monkeypatch):
+    for name in ("BUGDET", "workers", "BUDGET", "HOST", "TASK", "PORT", "WORKTREE", "CHECKOUT", "OWNER"):
+        monkeypatch.setenv(f"SWARM_{name}", "1")
+    assert config.misspelt_variables() == {"SWARM_BUGDET": "SWARM_BUDGET", "SWARM_workers": "SWARM_WORKERS"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from swarm import config
 from swarm.errors import SwarmError
 from swarm.landing.outcome import Outcome
 from swarm.operations import support
@@ -65,6 +66,8 @@ def require_green(project: Project, outcome: Outcome | None, *, allow_red: bool)
 
 
 def _warnings(project: Project, run: Run, last: Run) -> Iterator[str]:
+    for name, meant in config.misspelt_variables().items():
+        yield f"{name} is not a setting, and is ignored. Did you mean {meant}?"
     if project.confined and (warning := support.filter_warning(project.repo)):
         yield warning
     if not run.check:
