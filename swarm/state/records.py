@@ -85,6 +85,7 @@ class Member(NamedTuple):
     worktree: str = ""
     reserved: str | None = None  # its next task
     reading_mail: bool = False  # in a conversation that serves no task
+    allowance: float = 0.0  # of the budget, set aside for its agent program's run
 
 
 class Mail(NamedTuple):

@@ -16,10 +16,10 @@ from swarm.agent.types import Reply, Result
 from swarm.files import write_whole
 from swarm.state import pulse
 from swarm.state.folders import Folder
-from swarm.state.records import LEAD, OPEN
+from swarm.state.records import LEAD
 from swarm.stopping import Stop, Stopped
 from swarm.team import briefs
-from swarm.team.external import home, programs, trouble
+from swarm.team.external import allowance, home, programs, trouble
 from swarm.team.external.output import Output
 from swarm.team.seat import Seat
 from swarm.tools.dispatcher import WorktreeLost
@@ -53,9 +53,13 @@ class Runner:
 
     def run(self, texts: Sequence[str], *, read_only: bool, readable: Sequence[Path] = ()) -> Outcome:
         """Raises `Halted` if the program cannot work at all."""
-        seat, worktree, program = self._seat, self._seat.worktree, self._program
+        seat, is_capped = self._seat, self._program.costs == "capped"
         self._meter.allow()
-        terms = programs.Terms(self._write_brief(texts), self._allowance(), read_only, seat.project.confined)
+        with allowance.granted(seat, self._meter, self._stop) if is_capped else contextlib.nullcontext() as cap:
+            return self._run(programs.Terms(self._write_brief(texts), cap, read_only, seat.project.confined), readable)
+
+    def _run(self, terms: programs.Terms, readable: Sequence[Path]) -> Outcome:
+        worktree, program = self._seat.worktree, self._program
         before, output, began = worktree.snapshot().tree, program.output(), time.monotonic()
         try:
             ran = self._execute(terms, output, readable)
@@ -86,17 +90,6 @@ class Runner:
             write_whole(copy, brief)
         self.transcript.tell(brief)
         return path
-
-    def _allowance(self) -> float | None:
-        """A run's cost is known only at its end, so those that work at once share what is left of the budget."""
-        settings = self._seat.settings
-        with self._seat.board.read() as state:
-            run, task = state.run, state.tasks.get(self._folder.owner)
-            sharers = max(1, min(settings.workers, state.count(*OPEN))) if task else 1
-        limits = [] if run.budget is None else [(run.budget - run.budget_used) / sharers]
-        if task and settings.task_budget is not None:
-            limits.append(settings.task_budget - task.budget_used)
-        return min(limits, default=None)
 
     def _execute(self, terms: programs.Terms, output: Output, readable: Sequence[Path]) -> Ran:
         seat, program, shell = self._seat, self._program, self._seat.shell(self._folder)

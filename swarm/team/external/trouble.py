@@ -12,7 +12,7 @@ NOT_FOUND = re.compile(r"not found|No such file|Permission denied|[Cc]annot exec
 NEVER_BEGAN = re.compile(r"(/bin/)?sh: .*(not found|[Ss]yntax error)|bwrap: ")
 BAD_FLAG = re.compile(r"error: (unknown option|unexpected argument|unrecognized arguments)")
 LOGGED_OUT = re.compile(
-    r"not (logged|signed) in|(please|run) .{0,20}(log ?in|sign in)|/login|(invalid|incorrect|missing) .{0,12}api.key"
+    r"not (logged|signed) in|(please|run) .{0,20}(log ?in|sign in)|(invalid|incorrect|missing) .{0,12}api.key"
     r"|authentication.?(error|failed)|failed to authenticate|401 unauthorized|(error|status):? 40[13]\b"
     r"|token .{0,20}(expired|revoked)|no LLM model was specified",
     re.IGNORECASE,

@@ -8,7 +8,7 @@ from swarm.errors import SwarmError
 from swarm.operations import preflight
 from swarm.team.external import programs, trouble
 from tests.support.needs import needs_sandbox
-from tests.support.world import KEY
+from tests.support.world import KEY, until
 
 
 def result(**fields):
@@ -53,6 +53,23 @@ def test_work_that_a_budget_cut_short_is_kept_and_not_judged(bench, fake):
     assert desk.board.task("2").state == "pending"
 
 
+def test_the_caps_of_runs_that_overlap_never_pass_the_budget(world, fake):
+    """One run holds its cap while the others spend theirs to the last cent."""
+    spends_all = result(total_cost_usd=0.125).replace("0.125", "'$cap'")
+    fake(
+        "claude",
+        f"""cap=$(echo "$*" | sed 's/.*--max-budget-usd //'); touch $SWARM_TASK
+        if [ $SWARM_TASK = TASK-001 ]; then until [ -f {world.root}/go ]; do sleep 0.05; done; fi
+        echo '{spends_all}'""",
+    )
+    for name in "abcd":
+        world.add(name)
+    run = world.launch("start", "--agent", "claude", "--workers", 2, "--budget", 4, "--sandbox", "off")
+    until(lambda: (now := world.status())["cost_usd"] and any("hand back" in t["detail"] for t in now["teammates"]))
+    (world.root / "go").touch()
+    assert "budget of $4.00 is spent" in run.finish(code=1) and world.status()["cost_usd"] == 4
+
+
 def test_aider_is_not_left_waiting_for_a_browser(bench, fake):
     fake("aider", "echo No LLM model was specified and no API keys were provided.; sleep 600")
     desk = bench(agent="aider")
@@ -74,6 +91,7 @@ TOKENS = "Tokens: 1k sent, 9 received. Cost: $0.01 message, ${} session."
         ("claude", result(is_error=True, result="Not logged in · Please run /login"), 1, 0.25, "claude auth login"),
         ("claude", result(is_error=True, result="You've hit your session limit"), 1, 0.25, "no answer"),
         ("claude", result(is_error=True, result="Prompt is too long"), 1, 0.25, None),
+        ("claude", "FAILED test_routes.py::test_get[/login]", 1, None, None),
         ("claude", "error: unknown option '--verbose'", 1, None, "too old"),
         ("codex", '{"type": "turn.failed", "error": {"message": "status 401 Unauthorized"}}', 0, None, "codex login"),
         ("codex", '{"type": "error", "message": "Reconnecting... 1/5"}\n' + CODEX_DONE, 0, None, None),
