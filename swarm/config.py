@@ -169,10 +169,8 @@ def load(root: Path, flags: Mapping[str, Any]) -> Settings:
 def misspelt_variables() -> dict[str, str]:
     """Each with the one that was probably meant. They are not refused, since other programs use `SWARM_` too."""
     known = [key.upper() for key in FIELDS if key not in TABLES]
-    given = [name.removeprefix("SWARM_") for name in os.environ if name.startswith("SWARM_")]
-    near = {
-        name: difflib.get_close_matches(name.upper(), known, n=1, cutoff=0.8) for name in given if name not in known
-    }
+    unknown = {name.removeprefix("SWARM_") for name in os.environ if name.startswith("SWARM_")}.difference(known)
+    near = {name: difflib.get_close_matches(name.upper(), known, n=1, cutoff=0.8) for name in unknown}
     return {f"SWARM_{name}": f"SWARM_{meant[0]}" for name, meant in near.items() if meant}
 
 
