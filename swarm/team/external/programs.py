@@ -29,7 +29,7 @@ class Program(NamedTuple):
     arguments: Callable[[Terms], list[str]]
     output: type[Output] = Output
     costs: Literal["capped", "reported", "unknown"] = "unknown"
-    install: str = "Mend the command, or install what it names"
+    install: str = "Mend the command, or install what it names (it runs in a worktree, so commit a script of yours)"
     log_in: str = "Log it in, and name its variables in `pass_env` and its folder in `writable`"
     credentials: Sequence[str] = ()  # patterns of the variables that it alone is given
     variables: Callable[[Worktree], dict[str, str]] = lambda _: {}

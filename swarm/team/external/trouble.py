@@ -9,7 +9,10 @@ from swarm.text import one_line
 
 LAST_LINES = 5
 NOT_FOUND = re.compile(r"not found|No such file|Permission denied|[Cc]annot execute")
-NEVER_BEGAN = re.compile(r"(/bin/)?sh: .*(not found|[Ss]yntax error)|bwrap: ")
+NEVER_BEGAN = re.compile(
+    r"(/bin/)?sh: (.*not found|.*[Ss]yntax error|0: (cannot|Can't) open)|bwrap: "
+    r"|(/.*/)?python[\d.]*: (can't open file|No module named)"
+)
 BAD_FLAG = re.compile(r"error: (unknown option|unexpected argument|unrecognized arguments)")
 LOGGED_OUT = re.compile(
     r"not (logged|signed) in|(please|run) .{0,20}(log ?in|sign in)|(invalid|incorrect|missing) .{0,12}api.key"

@@ -86,7 +86,8 @@ def test_a_command_has_the_key_only_if_pass_env_names_it_and_the_check_never(ben
 
 def test_a_command_that_cannot_work_halts_and_costs_nothing(bench):
     bench().add()
-    for agent in ("no-such-agent --go", "no-such-agent | cat", "./README.md", "if", "echo Not logged in; exit 1"):
+    missing = ("no-such-agent --go", "no-such-agent | cat", "sh agent.sh", "python agent.py", "python -m no_such_agent")
+    for agent in (*missing, "./README.md", "if", "echo Not logged in; exit 1"):
         desk = bench(agent_cmd=agent)
         with pytest.raises(Halted, match=r"could not start|not logged in"):
             desk.work()
