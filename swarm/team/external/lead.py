@@ -14,6 +14,7 @@ from swarm.team.external.runner import Runner
 from swarm.team.seat import Seat
 from swarm.text import clip, one_line
 from swarm.tools import roles
+from swarm.tools.dispatcher import WorktreeLost
 from swarm.tools.leading import MOST_PLANNED
 
 MOST_TRIES = 3
@@ -60,7 +61,11 @@ class ExternalLead:
         correction = fault = ""
         for _ in range(MOST_TRIES):
             brief = briefs.of_goal(seat.project, goal, seat.look_at_target())
-            outcome = runner.run([prompts.PROGRAM_PLANS, brief, correction], read_only=True)
+            try:
+                outcome = runner.run([prompts.PROGRAM_PLANS, brief, correction], read_only=True)
+            except WorktreeLost as error:  # the next look at the target makes it again
+                fault = str(error)
+                continue
             try:
                 plan = parse(outcome.output.words)
                 for task in plan.tasks:

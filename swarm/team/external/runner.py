@@ -70,7 +70,7 @@ class Runner:
             raise
         if not worktree.exists():
             self._record(output, began)
-            raise WorktreeLost
+            raise WorktreeLost("The worktree, or its .git, was removed while the agent ran.")
         if not terms.confined:  # it may have staged or committed, its litter too
             worktree.unlock()
             worktree.git("read-tree", "--reset", before)

@@ -16,6 +16,7 @@ from swarm.team.inbox import Mailbox
 from swarm.team.seat import Seat
 from swarm.text import clip, one_line
 from swarm.tools import roles
+from swarm.tools.dispatcher import WorktreeLost
 from swarm.workspace.git import GitError, GitKilled, MachineTrouble
 
 
@@ -50,6 +51,8 @@ class ProgramShift:
             raise
         except GitError as error:  # the agent's files are the likely cause, and other tasks can go on
             return Turn(ending=Ending("release", error.cause))
+        except WorktreeLost as error:  # the agent may do it again, so this must not be free
+            return Turn(ending=Ending("release", str(error)))
 
     def is_waiting(self) -> bool:
         return False

@@ -32,6 +32,14 @@ def test_a_lead_with_no_plan_gives_up_and_adds_nothing(bench):
     assert not desk.yard.events("added")
 
 
+def test_a_lead_that_wrecks_its_worktree_uses_up_its_tries(bench):
+    desk = bench(agent_cmd="rm .git")
+    goal = goals.add(desk.board, "A goal")
+    with pytest.raises(Unfinished, match="was removed while the agent ran"):
+        ExternalLead(Seat(desk.yard.project, "lead", desk.yard.worktree)).live()
+    assert len(desk.briefs(goal)) == 3
+
+
 def test_the_last_plan_counts():
     assert parse('{"tasks": [1]} or rather {"summary": "Met already.", "tasks": []}.').summary == "Met already."
 

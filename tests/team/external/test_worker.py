@@ -110,6 +110,12 @@ def test_files_that_git_refuses_cost_an_attempt_and_do_not_halt_the_run(bench):
     assert desk.work().attempts == 1
 
 
+def test_a_run_that_wrecks_its_worktree_costs_an_attempt(bench):
+    desk = bench(agent_cmd="rm .git")
+    desk.add()
+    assert desk.work().attempts == 1
+
+
 def test_a_conflict_goes_back_to_the_agent_and_stray_mail_holds_nobody(world):
     agent = """\
     if grep -q 'it conflicts'; then grep -v '^[<=>]' both > new; mv new both
