@@ -20,7 +20,7 @@ from swarm.tools.leading import MOST_PLANNED
 MOST_TRIES = 3
 MAX_ANSWER = 1_000_000  # characters, from its end
 PLANNED = "planned"  # the id under which the transcript remembers that the plan was whole
-OPENING = re.compile(r'\{\s*"(?:tasks|summary)"\s*:')
+OPENING = re.compile(r'\{\s*(?:"summary"|(?:"[^{}]*?)?"tasks")\s*:')  # other fields may come first
 
 
 class PlannedTask(BaseModel, extra="forbid", coerce_numbers_to_str=True):

@@ -44,6 +44,10 @@ def test_the_last_plan_counts():
     assert parse('{"tasks": [1]} or rather {"summary": "Met already.", "tasks": []}.').summary == "Met already."
 
 
+def test_a_plan_may_begin_with_a_field_that_was_not_asked_for():
+    assert parse('{"goal": "Export", "risks": ["None"], "tasks": [{"title": "A"}]}').tasks[0].title == "A"
+
+
 def test_a_null_is_a_field_left_out():
     plan = parse('{"tasks": [{"title": "A", "after": null, "files": null, "may_drop_tests": null}], "summary": null}')
     assert plan == parse('{"tasks": [{"title": "A"}]}')
