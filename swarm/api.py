@@ -102,7 +102,7 @@ class Swarm:
         title: str,
         body: str = "",
         *,
-        after: Sequence[Id] = (),
+        after: Id | Sequence[Id] = (),
         accept: str | None = None,
         files: Sequence[str] = (),
         role: str | None = None,
@@ -133,7 +133,7 @@ class Swarm:
         *,
         title: str | None = None,
         body: str | None = None,
-        after: Sequence[Id] | None = None,
+        after: Id | Sequence[Id] | None = None,
         accept: str | None = None,
         files: Sequence[str] | None = None,
         role: str | None = None,
@@ -180,7 +180,7 @@ class Swarm:
     @guarded
     def merge(
         self,
-        tasks: Sequence[Id] | None = None,
+        tasks: Id | Sequence[Id] | None = None,
         *,
         into: str | None = None,
         allow_red: bool = False,
@@ -293,6 +293,6 @@ class Swarm:
             roles.find(self._settings(), role)
 
 
-def _listed(values: Sequence[Id]) -> list[str]:
+def _listed(values: Id | Sequence[Id]) -> list[str]:
     """A string is a sequence too, and means one value, not its letters."""
-    return [values] if isinstance(values, str) else [str(value) for value in values]
+    return [str(values)] if isinstance(values, str | int) else [str(value) for value in values]

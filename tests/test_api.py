@@ -89,6 +89,14 @@ def test_one_text_stands_for_a_list_of_one(inside):
     assert (task["after"], task["files"]) == (["TASK-001"], ["*.py"])
 
 
+def test_one_number_stands_for_a_list_of_one(inside):
+    swarm = Swarm(inside.repo)
+    swarm.add_task("First")
+    assert swarm.task(swarm.add_task("Second", after=1))["after"] == ["TASK-001"]
+    with pytest.raises(SwarmError, match="TASK-001 is pending"):
+        swarm.merge(1)
+
+
 def test_opening_a_board_loads_no_slow_library():
     code = "import sys, swarm.api; print(*{'anthropic', 'mcp', 'pydantic'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "\n"
