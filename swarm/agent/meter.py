@@ -31,10 +31,13 @@ class Meter(NamedTuple):
         if task and limit is not None and task.budget_used >= limit - ROUNDING:
             raise OverBudget(f"spent {dollars(task.budget_used)} of its budget of {dollars(limit)} (task_budget)")
 
-    def record(self, model: str, usage: Usage, cost: float | None, seconds: float, *, whole: bool = True) -> None:
-        """A reply that was not `whole` is paid for, but is not one of the task's calls."""
+    def record(
+        self, model: str, usage: Usage, cost: float | None, seconds: float, *, whole: bool, at_most: float | None = None
+    ) -> None:
+        """A reply that was not `whole` is paid for, but is not one of the task's calls. Where the cost is unknown,
+        the run's budget is charged `at_most`."""
         with self.board.change() as change:
-            facts = {"model": model, "usage": usage, "seconds": round(seconds, 3)}
+            facts = {"model": model, "usage": usage, "seconds": round(seconds, 3), "at_most": at_most}
             calls = int(whole and self.counts_calls)
             change.note("spent", by=self.spender, task=self.task, cost=cost, calls=calls, **facts)
 

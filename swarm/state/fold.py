@@ -90,9 +90,8 @@ class State:
 
     def _spend(self, event: Event) -> None:
         cost, run, totals = event["cost"], self.run, self.totals
-        self.run = run._replace(
-            cost=_sum(run.cost, cost), budget_used=run.budget_used + (cost or 0), calls=run.calls + 1
-        )
+        charged = (event.get("at_most") or 0) if cost is None else cost
+        self.run = run._replace(cost=_sum(run.cost, cost), budget_used=run.budget_used + charged, calls=run.calls + 1)
         lead_cost = _sum(totals.lead_cost, cost) if event["by"] == "lead" else totals.lead_cost
         self.totals = totals._replace(cost=_sum(totals.cost, cost), lead_cost=lead_cost)
         if task := self.tasks.get(event["task"]):

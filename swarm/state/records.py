@@ -85,7 +85,7 @@ class Member(NamedTuple):
     worktree: str = ""
     reserved: str | None = None  # its next task
     reading_mail: bool = False  # in a conversation that serves no task
-    allowance: float = 0.0  # of the budget, set aside for its agent program's run
+    allowance: float | None = None  # while its agent program runs: the cap that is set aside for it, or 0
 
 
 class Mail(NamedTuple):
@@ -129,7 +129,7 @@ class Run(NamedTuple):
     has_lead: bool = True
     budget: float | None = None
     cost: float | None = 0.0
-    budget_used: float = 0.0  # the part of the cost that is known
+    budget_used: float = 0.0  # the part of the cost that is known, and the caps of what is not
     calls: int = 0
     tasks_before: int = 0  # how many the board had when the run began
     lead_wakings: int = 0  # since the lead last finished a turn

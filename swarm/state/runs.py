@@ -44,7 +44,10 @@ def set_reading_mail(board: Board, name: str, reading: bool) -> None:
 def leave(board: Board, name: str, task: str | None = None) -> None:
     """`task` is the one that it leaves unfinished."""
     with board.change(sync=False) as change:
-        if name in change.state.members:
+        if member := change.state.members.get(name):
+            if member.allowance is not None:  # it died while its agent program ran, and the bill with it
+                unknown = {"cost": None, "at_most": member.allowance, "model": "", "usage": [0] * 4, "seconds": 0}
+                change.note("spent", by=name, task=task, calls=0, **unknown)
             change.drop("left", "members", name)
             requests.withdraw(change, name, f"{name} was gone before it answered")
             if name != LEAD:

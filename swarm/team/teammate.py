@@ -10,7 +10,7 @@ from swarm.team.assignment import Assignment
 from swarm.team.errand import Errand
 from swarm.team.seat import Seat
 from swarm.team.worker import Worker
-from swarm.text import one_line
+from swarm.text import first_line
 from swarm.workspace.git import GitKilled
 
 JOB_SECONDS = 0.1  # the end of a background job is no news on the board
@@ -36,7 +36,7 @@ class Teammate:
             raise
         except SwarmError as error:
             runs.halt(self._board, error)
-            why = f"paused: {one_line(error.cause)}"
+            why = f"paused: {first_line(error.cause)}"
         return self._duty.hand_over(why) if self._duty else None
 
     def _work(self, duty: Duty) -> None:

@@ -53,35 +53,41 @@ class Runner:
 
     def run(self, texts: Sequence[str], *, read_only: bool, readable: Sequence[Path] = ()) -> Outcome:
         """Raises `Halted` if the program cannot work at all."""
-        seat, is_capped = self._seat, self._program.costs == "capped"
-        self._meter.allow()
-        with allowance.granted(seat, self._meter, self._stop) if is_capped else contextlib.nullcontext() as cap:
-            return self._run(programs.Terms(self._write_brief(texts), cap, read_only, seat.project.confined), readable)
+        seat = self._seat
+        with allowance.granted(seat, self._meter, self._stop, capped=self._program.costs == "capped") as cap:
+            terms = programs.Terms(self._write_brief(texts), cap, read_only, seat.project.confined)
+            outcome = self._run(programs.command(seat.settings, terms, self._model), terms, readable)
+        self.transcript.tell(f"[The agent {outcome.how_it_ended}.]{outcome.ran.hint}")
+        return outcome
 
-    def _run(self, terms: programs.Terms, readable: Sequence[Path]) -> Outcome:
-        worktree, program = self._seat.worktree, self._program
-        before, output, began = worktree.snapshot().tree, program.output(), time.monotonic()
+    def _run(self, command: list[str], terms: programs.Terms, readable: Sequence[Path]) -> Outcome:
+        """However it ends, its cost is recorded."""
+        program, before = self._program, self._seat.worktree.snapshot().tree
+        output, began, halt, at_most = program.output(), time.monotonic(), None, None
         try:
-            ran = self._execute(terms, output, readable)
+            ran = self._execute(command, terms, output, readable)
+            at_most = terms.allowance if ran.code is None else None
+            if halt := trouble.of(program, output, ran.code, changed=self._files_now(before) != before):
+                raise halt
+            return Outcome(output, ran)
         except Stopped:
-            if output.awaits_login:
-                raise trouble.logged_out(program, output.error) from None
-            self._record(output, began)
-            raise
+            if not output.awaits_login:
+                raise
+            raise (halt := trouble.logged_out(program, output.error)) from None
+        finally:
+            if not halt or output.cost:
+                seconds = time.monotonic() - began
+                self._meter.record(program.name, output.usage, output.cost, seconds, whole=not halt, at_most=at_most)
+
+    def _files_now(self, before: str) -> str:
+        """As a tree."""
+        worktree = self._seat.worktree
         if not worktree.exists():
-            self._record(output, began)
             raise WorktreeLost("The worktree, or its .git, was removed while the agent ran.")
-        if not terms.confined:  # it may have staged or committed, its litter too
+        if not self._seat.project.confined:  # it may have staged or committed, its litter too
             worktree.unlock()
             worktree.git("read-tree", "--reset", before)
-        halt = trouble.of(program, output, ran.code, changed=worktree.snapshot().tree != before)
-        if not halt or output.cost:
-            self._record(output, began, whole=not halt)
-        if halt:
-            raise halt
-        outcome = Outcome(output, ran)
-        self.transcript.tell(f"[The agent {outcome.how_it_ended}.]{ran.hint}")
-        return outcome
+        return worktree.snapshot().tree
 
     def _write_brief(self, texts: Sequence[str]) -> Path:
         brief = briefs.as_file("\n\n".join(filter(None, texts)))
@@ -91,9 +97,8 @@ class Runner:
         self.transcript.tell(brief)
         return path
 
-    def _execute(self, terms: programs.Terms, output: Output, readable: Sequence[Path]) -> Ran:
+    def _execute(self, command: list[str], terms: programs.Terms, output: Output, readable: Sequence[Path]) -> Ran:
         seat, program, shell = self._seat, self._program, self._seat.shell(self._folder)
-        command = programs.command(seat.settings, terms, self._model)
         variables = program.environment(seat.settings.pass_env, seat.worktree) | {"SWARM_PROMPT_FILE": str(terms.brief)}
         readable = [*shell.readable, *readable, *programs.named_files(command)]
         shell = dataclasses.replace(shell, network=True, variables={**variables, **shell.variables}, readable=readable)
@@ -104,9 +109,6 @@ class Runner:
             self._relayed(log, output, stop),
         ):
             return shell.run(command, log, seat.settings.agent_seconds, stop, stdin=terms.brief)
-
-    def _record(self, output: Output, began: float, *, whole: bool = True) -> None:
-        self._meter.record(self._program.name, output.usage, output.cost, time.monotonic() - began, whole=whole)
 
     @contextlib.contextmanager
     def _relayed(self, log: Path, output: Output, stop: Stop) -> Iterator[None]:

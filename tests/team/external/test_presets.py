@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 
 import pytest
 
@@ -68,6 +70,24 @@ def test_the_caps_of_runs_that_overlap_never_pass_the_budget(world, fake):
     until(lambda: (now := world.status())["cost_usd"] and any("hand back" in t["detail"] for t in now["teammates"]))
     (world.root / "go").touch()
     assert "budget of $4.00 is spent" in run.finish(code=1) and world.status()["cost_usd"] == 4
+
+
+def test_a_run_that_times_out_has_an_unknown_cost_and_uses_up_its_cap(bench, fake):
+    fake("claude", "sleep 600")
+    desk = bench(agent="claude", agent_seconds=0.1, budget=1)
+    desk.add()
+    assert desk.work().cost is None
+    with pytest.raises(Halted, match="budget"):
+        desk.work()
+
+
+def test_a_run_whose_teammate_is_killed_has_an_unknown_cost_and_uses_up_its_cap(world, fake):
+    fake("claude", "sleep 600")
+    world.add("a")
+    run = world.launch("start", "--agent", "claude", "--workers", 1, "--budget", 1, "--sandbox", "off")
+    until(lambda: world.processes("sleep"))
+    os.kill(world.status()["teammates"][0]["pid"], signal.SIGKILL)
+    assert "Cost: unknown" in run.finish(code=1) and "budget of $1.00 is spent" in run.output
 
 
 def test_aider_is_not_left_waiting_for_a_browser(bench, fake):
