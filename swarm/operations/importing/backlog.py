@@ -76,7 +76,8 @@ def _drafts(entries: list[Fields], require_role: Callable[[str], None]) -> list[
             cause = f"The id `{one_line(entry.id, 60)}` is repeated: {first.place} has it already."
             raise Fault(entry.place, cause, "Give each task its own.")
     done = {name for name, entry in by_id.items() if entry.is_done}
-    wanted = [entry.draft(by_id, done) for entry in entries if not entry.is_done]
+    is_numbered = any(name.lower().removeprefix("task-").isdigit() for name in by_id)
+    wanted = [entry.draft(by_id, done, is_numbered=is_numbered) for entry in entries if not entry.is_done]
     for role, draft in {draft.role: draft for draft in reversed(wanted)}.items():
         with drafts.blaming(draft):
             require_role(role or "")

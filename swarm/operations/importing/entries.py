@@ -16,7 +16,7 @@ from swarm.text import one_line
 NAMES = {
     "title": ("title", "summary", "subject", "task", "taskname", "name"),
     "body": ("body", "description", "details"),
-    "id": ("id", "taskid", "key", "issuekey", "number"),
+    "id": ("id", "taskid", "key", "issuekey", "number", "no", "#"),
     "after": ("after", "dependson", "depends", "dependencies", "blockedby"),
     "accept": ("accept",),
     "files": ("files", "file"),
@@ -60,12 +60,16 @@ class Fields:
         self.id = _id(self._text("id"))
         self.is_done = str(self._values.get("done")).strip().lower() in DONE
 
-    def draft(self, ids: Collection[str], done: Collection[str]) -> Draft:
+    def draft(self, ids: Collection[str], done: Collection[str], *, is_numbered: bool) -> Draft:
         """`ids` are all the file's own; nothing needs to wait for those that are `done`."""
         if "title" not in self._values:
             raise Fault(self.place, "This task has no `title`.", "Give every task one.")
         named = [_id(name) for name in self._list("after")]
         after = [_id(word) for name in named for word in ([name] if name in ids else name.split())]
+        # Where the file numbers its tasks, any other number is far more often a slip than a task of the board.
+        if is_numbered and (stray := next((name for name in after if name.isdigit() and name not in ids), None)):
+            cause = f"No task in this file has the id `{one_line(stray, 60)}`."
+            raise Fault(self.place, cause, "For a task on the board, write its full id, such as TASK-001.")
         return Draft(
             title=self._text("title"),
             body=self._text("body").lstrip("\n").rstrip(),
@@ -102,7 +106,7 @@ class Fields:
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
+    return re.sub(r"[\W_]", "", name).lower() or name.strip()
 
 
 def tidy(text: str) -> str:
@@ -129,9 +133,9 @@ def columns_of(names: tuple[str, ...]) -> dict[str, int]:
 
 
 def _id(text: str) -> str:
-    """`#7` is how an issue is named, and `7.0` is what a data frame makes of it."""
+    """`#7` is how an issue is named, and `7.0` is what a data frame makes of it, or of `007`."""
     number = re.fullmatch(r"#?(\d+)(?:\.0)?", text.strip())
-    return number[1] if number else text.strip()
+    return (number[1].lstrip("0") or "0") if number else text.strip()
 
 
 def _split(cell: str) -> list[Any]:

@@ -83,7 +83,7 @@ def test_ids_are_the_files_own_first_and_then_the_boards(board):
     add(
         board,
         "ID,Title,Depends on,Files,May drop tests,may-change,Role,Accept,Done\n"
-        'the last,A,"#1; 2 old TASK-001","a b.py, *.md",Yes,"[""x,y""]",reviewer,make,\n'
+        'the last,A,"#01; task-2 old TASK-001","a b.py, *.md",Yes,"[""x,y""]",reviewer,make,\n'
         "1,B,,,,,,,\nold,C,,,,,,,x\n,D,the last,,,,,,\n",
     )
     a, _, d = tasks(board)[2:]
@@ -130,6 +130,16 @@ def test_a_fault_names_its_line_and_nothing_is_added(board, content, why):
         with pytest.raises(SwarmError, match=why):
             add(board, content, dry_run=dry_run)
     assert not tasks(board)
+
+
+@pytest.mark.parametrize("column", ["id", "#", "No."])
+def test_in_a_numbered_file_a_bare_number_never_means_a_task_of_the_board(board, column):
+    drafts.add(board, [drafts.Draft("One"), drafts.Draft("Two")])
+    with pytest.raises(SwarmError, match="line 3: No task in this file has the id `2`"):
+        add(board, f"{column},title,after\n1,A,\n3,B,2")
+    add(board, f"{column},title,after\n001,A,\n002,B,1")
+    add(board, "id,title,after\nc,C,1")
+    assert [task.after for task in tasks(board)[3:]] == [["TASK-003"], ["TASK-001"]]
 
 
 def test_the_limits_of_size(board, monkeypatch):
