@@ -1,5 +1,6 @@
 """What every format is read into, and what its names and values mean."""
 
+import contextlib
 import difflib
 import functools
 import json
@@ -28,6 +29,7 @@ NAMES = {
 KNOWN = {name for names in NAMES.values() for name in names}
 YES, NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0", "")
 DONE = (*YES, "done", "closed", "completed", "resolved", "cancelled", "canceled")
+PART = re.compile(r"(?:\{[^{}\n]*\}|[^,;|\n])++")  # the comma in *.{js,ts} parts nothing
 LINE_END, COLOUR = re.compile(r"\r\r?\n|\r"), re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -139,8 +141,8 @@ def _id(text: str) -> str:
 
 
 def _split(cell: str) -> list[Any]:
-    try:
-        values = json.loads(cell) if cell.startswith("[") else None
-    except (ValueError, RecursionError):  # a pattern can begin with a bracket too
-        values = None
-    return values if isinstance(values, list) else re.split(r"[,;|\n]", cell)
+    """A data frame writes a list as Python does, in single quotes."""
+    for spelling in (cell, cell.replace("'", '"')) if cell.startswith("[") else ():
+        with contextlib.suppress(ValueError, RecursionError):  # a pattern can begin with a bracket too
+            return list(json.loads(spelling))
+    return PART.findall(cell)

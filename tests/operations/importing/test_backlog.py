@@ -142,6 +142,12 @@ def test_in_a_numbered_file_a_bare_number_never_means_a_task_of_the_board(board,
     assert [task.after for task in tasks(board)[3:]] == [["TASK-003"], ["TASK-001"]]
 
 
+@pytest.mark.parametrize("cell", ["src/*.{js,ts}, [a].py", "['src/*.{js,ts}', '[a].py']"])
+def test_a_list_in_a_cell_keeps_its_patterns_whole(board, cell):
+    add(board, f'title,files\nA,"{cell}"')
+    assert tasks(board)[0].files == ["src/*.{js,ts}", "[a].py"]
+
+
 def test_the_limits_of_size(board, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_TASKS", 2)
     with pytest.raises(SwarmError, match="3 tasks in it; the limit is 2"):
