@@ -24,11 +24,13 @@ NAMES = {
     "role": ("role",),
     "may_drop_tests": ("maydroptests",),
     "may_change": ("maychange",),
-    "done": ("done", "completed", "state", "status"),
+    "done": ("done", "completed", "closed"),
+    "state": ("state", "status"),
 }
 KNOWN = {name for names in NAMES.values() for name in names}
-YES, NO = ("true", "yes", "y", "1", "x"), ("false", "no", "n", "0", "")
-DONE = (*YES, "done", "closed", "completed", "resolved", "cancelled", "canceled")
+YES = ("true", "yes", "y", "1", "1.0", "x", "[x]", "✓", "✔", "☑", "✅")
+NO = ("false", "no", "n", "0", "0.0", "")
+DONE = (*YES, "done", "closed", "complete", "completed", "finished", "resolved", "cancelled", "canceled")
 PART = re.compile(r"(?:\{[^{}\n]*\}|[^,;|\n])++")  # the comma in *.{js,ts} parts nothing
 LINE_END, COLOUR = re.compile(r"\r\r?\n|\r"), re.compile(r"\x1b\[[0-9;]*m")
 
@@ -60,7 +62,7 @@ class Fields:
         self._values = {field: entry.values[at] for field, at in columns.items()}
         self.ignored = [name for at, name in enumerate(entry.names) if name and at not in columns.values()]
         self.id = _id(self._text("id"))
-        self.is_done = str(self._values.get("done")).strip().lower() in DONE
+        self.is_done = any(self._word(field) in DONE for field in ("done", "state"))
 
     def draft(self, ids: Collection[str], done: Collection[str], *, is_numbered: bool) -> Draft:
         """`ids` are all the file's own; nothing needs to wait for those that are `done`."""
@@ -100,8 +102,11 @@ class Fields:
             values = _split(self._text(field))
         return [text for value in values if (text := self._as_text(field, value).strip())]
 
+    def _word(self, field: str) -> str:
+        return str(self._values.get(field) or "").strip().lower().removesuffix("\ufe0f")  # as an emoji ends
+
     def _switch(self, field: str) -> bool:
-        word = str(self._values.get(field) or "").strip().lower()
+        word = self._word(field)
         if word not in (*YES, *NO):
             raise Fault(self.place, f"`{field}` is `{one_line(word, 40)}`.", "Write true or false.")
         return word in YES
@@ -126,7 +131,7 @@ def columns_of(names: tuple[str, ...]) -> dict[str, int]:
             if given.count(spelling) > 1:
                 raise SwarmError(f"`{field}` is given twice.", "Keep one.")
             columns[field] = given.index(spelling)
-        elif field in ("id", "done"):  # trackers have many columns that look like these
+        elif field in ("id", "done", "state"):  # trackers have many columns that look like these
             continue
         elif slips := difflib.get_close_matches(spellings[0], set(given) - KNOWN, n=1, cutoff=0.8):
             slip = one_line(names[given.index(slips[0])], 40)
