@@ -11,7 +11,7 @@ from swarm.operations.importing.entries import NAMES, Entry, Fault, plain
 
 BEGINNING = re.compile(r'\s*(\{|\[\s*(\{|"|\]\s*$))')
 BETWEEN = re.compile(r"[\s,]*")
-LISTS = ("tasks", "issues", "items")
+LISTS = ("tasks", "issues", "items", "todos", "backlog", "data")
 EXAMPLE = 'Write each task as an object, such as {"title": "Add CSV export"}.'
 
 

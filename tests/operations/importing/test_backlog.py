@@ -65,6 +65,7 @@ def test_a_file_gives_the_same_tasks_however_it_was_saved_with_its_name_or_witho
         "- Backend\n  - [ ] A, b\n- [a link](x)\n\t- [ ] C\n",
         "```\n- [ ] No\n```\n<!--\n- [ ] No\n-->\n- [ ] A, b\n\n## Later\nProse\n- [ ] C\n",
         "Title;Completed;Status\nA, b;;Open\nOld;;Done\nOlder;✔\ufe0f;\nOldest;1.0;\nGone;;Complete\nC;0.0;\n",
+        '{"title": "My plan", "todos": [{"title": "A, b"}, {"title": "C"}]}',
         "# No boxes\n- A, b\n* * *\n2) C\n",
         "sep=;\nTask;\n\n TITLE ; Body;\nA, b;x;\n;;\nTITLE;Body\nC\n",
         "Issue key\tSummary\tStatus\nK-1\tA, b\tTo Do\nK-2\tOld\tDone\nK-3\tC\t\n",
