@@ -7,8 +7,10 @@ from swarm.operations.importing.entries import Entry, Fault
 from swarm.text import listing
 
 BULLET = r"(?:[-*+\u2013\u2014]\s|\d{1,9}[.)]\s|[•◦▪‣·●○■\uf0b7])"
-BOX = r"(?P<box>\\?\[\s{0,3}[xX✓✔/~?!>*-]?\s?\\?\](?!\()|[☐□⬜☑☒✅])\ufe0f?"
-ITEM = re.compile(rf"\s*+(?:{BULLET}\s*+|[-*+])?{BOX}(?P<title>.*)")
+BOX = r"(?P<box>\\?\[\s{0,3}[xX✓✔/~?!>*-]?\s?\\?\](?!\(|: *http)|[☐□⬜☑☒✅])\ufe0f?"
+# Before a box, any signs and numbers are a bullet: `a.`, `(1)`, `1.2`, `→`, `>` or `##`, but not the ** of bold.
+LEAD = r"(?:[^\w`\"'|</~\[☐□⬜☑☒✅]|\d|[a-zA-Z]{1,3}[.)]){0,40}?(?<!\*\*)"
+ITEM = re.compile(rf"\s*+{LEAD}{BOX}(?P<title>.*)")
 PLAIN_ITEM = re.compile(rf"\s*+{BULLET}(?P<box>)(?P<title>(?![-*\s]*$).*)")  # but not a rule, such as * * *
 FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
 OPEN, TICKED = ("", "☐", "□", "⬜"), ("x", "X", "✓", "✔", "☑", "☒", "✅")
