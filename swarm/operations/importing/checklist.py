@@ -11,16 +11,22 @@ BOX = r"(?P<box>\\?\[\s{0,3}[xX✓✔/~?!>*-]?\s?\\?\](?!\(|: *http)|[☐□⬜�
 # Before a box, any signs and numbers are a bullet: `a.`, `(1)`, `1.2`, `→`, `>` or `##`, but not the ** of bold.
 LEAD = r"(?:[^\w`\"'|</~\[☐□⬜☑☒✅]|\d|[a-zA-Z]{1,3}[.)]){0,40}?(?<!\*\*)"
 ITEM = re.compile(rf"\s*+{LEAD}{BOX}(?P<title>.*)")
-PLAIN_ITEM = re.compile(rf"\s*+{BULLET}(?P<box>)(?P<title>(?![-*\s]*$).*)")  # but not a rule, such as * * *
+PLAIN_ITEM = re.compile(rf"\s*+{BULLET}(?P<box>)(?P<title>(?![-*\s]*$|\s*+\[ ?\]\s*$).*)")  # not * * *, or - [ ]
 FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
+FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n(?: *- [^\[\n].*\n)*+)++---\n")
 OPEN, TICKED = ("", "☐", "□", "⬜"), ("x", "X", "✓", "✔", "☑", "☒", "✅")
 
 
 def read(text: str, notes: list[str]) -> list[Entry]:
     """In a list that has no boxes at all, every bullet is a task."""
     lines = text.split("\n")
-    pattern = ITEM if any(ITEM.match(line) for line in lines) else PLAIN_ITEM
-    entries, passed_over, at = [], [], 0
+    front_matter = FRONT_MATTER.match(text)
+    start = front_matter[0].count("\n") if front_matter else 0
+    return _items(lines, start, ITEM, notes) or _items(lines, start, PLAIN_ITEM, notes)
+
+
+def _items(lines: list[str], at: int, pattern: re.Pattern[str], notes: list[str]) -> list[Entry]:
+    entries, passed_over = [], []
     while at < len(lines):
         item = pattern.match(lines[at])
         end = _end_of_body(lines, at) if item else _end_of_other_text(lines, at)
@@ -34,7 +40,7 @@ def read(text: str, notes: list[str]) -> list[Entry]:
         elif PLAIN_ITEM.match(lines[at]):
             passed_over.append(at)
         at = end
-    if passed_over:
+    if entries and passed_over:
         where = listing([str(at + 1) for at in passed_over])
         notes.append(f"Bullets with no box, or under a ticked item, are not tasks: line {where}.")
     return entries
@@ -82,6 +88,6 @@ def _end_of_other_text(lines: list[str], at: int) -> int:
     else:
         return at + 1
     for end in range(start, len(lines)):
-        if closing in lines[end]:
+        if lines[end].lstrip().startswith(closing) if fence else closing in lines[end]:
             return end + 1
     raise Fault(f"line {at + 1}", "What opens here is never closed, and would hide the rest.", f"Add {closing}.")
