@@ -34,9 +34,10 @@ def find_header(text: str) -> Header | None:
     return max(found, key=_likelihood, default=None)
 
 
-def _likelihood(header: Header) -> tuple[int, bool]:
+def _likelihood(header: Header) -> tuple[int, bool, bool]:
+    """A caption such as `Name,Ada` is less likely than `Task,Owner`."""
     names = [plain(name) for name in header.names]
-    return sum(name in KNOWN for name in names), "title" in names
+    return sum(name in KNOWN for name in names), "title" in names, "task" in names
 
 
 def read(text: str, notes: list[str]) -> list[Entry]:
@@ -52,7 +53,7 @@ def read(text: str, notes: list[str]) -> list[Entry]:
             cause = f"This row has more cells than the header's {len(names)}."
             raise Fault(place, cause, f'Put "quotes" round a cell that holds {header.delimiter!r}.')
         cells = (cells + [""] * len(names))[: len(names)]
-        if any(cell.strip("-:") for cell in cells) and tuple(cells) != names:  # not a rule, or the header again
+        if any(cell.strip("-:") for cell in cells) and not _is_same(cells, names):  # not a rule, or the header again
             entries.append(Entry(place, names, cells))
     return entries
 
@@ -66,6 +67,10 @@ def read_issues(text: str, notes: list[str]) -> list[Entry]:
             raise Fault(f"line {number}", "This is not a line of `gh issue list`.", "Take it out.")
     notes.append("This list has only titles. For the bodies too, use `gh issue list --json number,title,body`.")
     return entries
+
+
+def _is_same(cells: list[str], names: tuple[str, ...]) -> bool:
+    return all(cell.lower() == name.lower() for cell, name in zip(cells, names, strict=True))
 
 
 def _rows(text: str, header: Header) -> Iterator[tuple[str, list[str]]]:

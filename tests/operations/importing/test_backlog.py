@@ -70,6 +70,7 @@ def test_a_file_gives_the_same_tasks_however_it_was_saved_with_its_name_or_witho
         "\u200b→ [ ] A, b\n\n> - [ ] C\n\n[x]: https://example.com\n`[ ]` is open\n",
         "## [ ] A, b\n## [x] Old\n- - [ ] C\n",
         "---\ntags:\n  - work\n---\n- A, b\n```\nfence = '```'\n- [ ] No\n```\n- C\n",
+        "Name;Ada\n\nTask;Owner\nA, b;x\nTASK;OWNER\nC;y\n",
         "# No boxes\n- A, b\n* * *\n2) C\n",
         "sep=;\nTask;\n\n TITLE ; Body;\nA, b;x;\n;;\nTITLE;Body\nC\n",
         "Issue key\tSummary\tStatus\nK-1\tA, b\tTo Do\nK-2\tOld\tDone\nK-3\tC\t\n",
