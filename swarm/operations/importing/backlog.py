@@ -13,7 +13,7 @@ from swarm.state.board import Board
 from swarm.state.drafts import Draft
 from swarm.text import count, listing, one_line
 
-MAX_BYTES, MAX_TASKS = 50_000_000, 50_000
+MAX_BYTES, MAX_LINES = 50_000_000, 1_000_000
 Reader = Callable[[str, list[str]], list[Entry]]  # it may add notes for the user to the list
 BY_SUFFIX: dict[str, Reader] = {
     **dict.fromkeys((".md", ".markdown"), checklist.read),
@@ -46,11 +46,11 @@ def _entries(file: BinaryIO, name: str, notes: list[str]) -> list[Entry]:
     if len(data) > MAX_BYTES:
         raise SwarmError(f"This is over the limit of {MAX_BYTES // 1_000_000} MB.", "Split it.")
     text = decoding.text_of(data, notes)
+    if text.count("\n") > MAX_LINES:
+        raise SwarmError(f"This is over the limit of {MAX_LINES:,} lines.", "Split it.")
     entries = _reader(text, name)(text, notes) if text.strip() else []
     if not entries:
         raise SwarmError("There are no tasks in it.", FORMATS)
-    if len(entries) > MAX_TASKS:
-        raise SwarmError(f"There are {len(entries):,} tasks in it; the limit is {MAX_TASKS:,}.", "Split it.")
     return entries
 
 

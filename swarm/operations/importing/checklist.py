@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from swarm.operations.importing.entries import Entry, Fault
+from swarm.operations.importing.entries import Entry, Fault, require_room
 from swarm.text import listing
 
 BULLET = r"(?:[-*+\u2013\u2014]\s|\d{1,9}[.)]\s|[•◦▪‣·●○■\uf0b7])"
@@ -35,6 +35,7 @@ def _items(lines: list[str], at: int, pattern: re.Pattern[str], notes: list[str]
             title, body = item["title"].strip(), textwrap.dedent("\n".join(lines[at + 1 : end]))
             if title or body.strip():
                 entries.append(Entry(f"line {at + 1}", ("title", "body", "done"), (title, body, ticked)))
+                require_room(entries)
             if ticked:
                 passed_over += [inner for inner in range(at + 1, end) if _is_open(lines[inner])]
         elif PLAIN_ITEM.match(lines[at]):

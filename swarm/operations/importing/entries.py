@@ -6,13 +6,14 @@ import functools
 import json
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from typing import Any, NamedTuple
 
 from swarm.errors import SwarmError
 from swarm.state.drafts import Draft
 from swarm.text import one_line
 
+MAX_TASKS = 50_000
 # Each field's names, less case and punctuation. Where a file has several of them, the first here wins.
 NAMES = {
     "title": ("title", "summary", "subject", "task", "taskname", "name"),
@@ -110,6 +111,12 @@ class Fields:
         if word not in (*YES, *NO):
             raise Fault(self.place, f"`{field}` is `{one_line(word, 40)}`.", "Write true or false.")
         return word in YES
+
+
+def require_room(found: Sized) -> None:
+    """Readers ask as they go, so that a vast file is refused early."""
+    if len(found) > MAX_TASKS:
+        raise SwarmError(f"This is over the limit of {MAX_TASKS:,} tasks.", "Split it.")
 
 
 def plain(name: str) -> str:

@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from swarm.operations.importing.entries import NAMES, Entry, Fault, plain
+from swarm.errors import SwarmError
+from swarm.operations.importing.entries import NAMES, Entry, Fault, plain, require_room
 
 BEGINNING = re.compile(r'\s*(\{|\[\s*(\{|"|\]\s*$))')
 BETWEEN = re.compile(r"[\s,]*")
 LISTS = ("tasks", "issues", "items", "todos", "backlog", "data")
+MAX_SIGNS = 2_000_000
 EXAMPLE = 'Write each task as an object, such as {"title": "Add CSV export"}.'
 
 
@@ -23,9 +25,15 @@ class Object(NamedTuple):
 
 
 def read(text: str, notes: list[str]) -> list[Entry]:
+    # The scanner that tells positions is slow, and these signs are quick to count.
+    if sum(map(text.count, "{[,")) > MAX_SIGNS:
+        raise SwarmError(f"This is over the limit of {MAX_SIGNS:,} commas and brackets.", "Split it.")
     line_ends = [match.start() for match in re.finditer("\n", text)]
     entries: list[Entry] = []
-    found = [(offset, task) for offset, value in _values(text) for task in _tasks(value)]
+    found: list[tuple[int, Any]] = []
+    for offset, value in _values(text):
+        found += [(offset, task) for task in _tasks(value)]
+        require_room(found)
     lines = [bisect.bisect_left(line_ends, getattr(task, "offset", offset)) + 1 for offset, task in found]
     share_lines = len(set(lines)) < len(lines)
     for number, (line, (_, task)) in enumerate(zip(lines, found, strict=True), 1):

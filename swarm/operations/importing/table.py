@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from swarm.errors import SwarmError
-from swarm.operations.importing.entries import KNOWN, NAMES, Entry, Fault, Fields, plain
+from swarm.operations.importing.entries import KNOWN, NAMES, Entry, Fault, Fields, plain, require_room
 from swarm.state.drafts import MAX_BODY
 
 DELIMITERS = ",;\t|"
@@ -55,6 +55,7 @@ def read(text: str, notes: list[str]) -> list[Entry]:
         cells = (cells + [""] * len(names))[: len(names)]
         if any(cell.strip("-:") for cell in cells) and not _is_same(cells, names):  # not a rule, or the header again
             entries.append(Entry(place, names, cells))
+            require_room(entries)
     return entries
 
 
@@ -63,6 +64,7 @@ def read_issues(text: str, notes: list[str]) -> list[Entry]:
     for number, line in enumerate(text.split("\n"), 1):
         if issue := ISSUE.match(line):
             entries.append(Entry(f"line {number}", ("number", "state", "title"), issue.groups()))
+            require_room(entries)
         elif line.strip():
             raise Fault(f"line {number}", "This is not a line of `gh issue list`.", "Take it out.")
     notes.append("This list has only titles. For the bodies too, use `gh issue list --json number,title,body`.")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swarm.errors import SwarmError
-from swarm.operations.importing import backlog
+from swarm.operations.importing import backlog, entries
 from swarm.state import drafts
 from swarm.state.board import Board
 
@@ -157,11 +157,16 @@ def test_a_list_in_a_cell_keeps_its_patterns_whole(board, cell):
 
 
 def test_the_limits_of_size(board, monkeypatch):
-    monkeypatch.setattr(backlog, "MAX_TASKS", 2)
-    with pytest.raises(SwarmError, match="3 tasks in it; the limit is 2"):
-        add(board, "- [ ] A\n" * 3)
+    monkeypatch.setattr(entries, "MAX_TASKS", 2)
+    for content in ("- [ ] A\n" * 3, "title\n" + "A\n" * 3, "{}" * 3, "1\tOPEN\tA\n" * 3):
+        with pytest.raises(SwarmError, match="limit of 2 tasks"):
+            add(board, content + '"a fault that is never reached')
     with pytest.raises(SwarmError, match="limit of 50 MB"):
         add(board, bytes(50_000_001))
+    with pytest.raises(SwarmError, match="limit of 1,000,000 lines"):
+        add(board, "title\n" + "A\n" * 1_000_000)
+    with pytest.raises(SwarmError, match="limit of 2,000,000 commas and brackets"):
+        add(board, "{}" * 2_000_001)
 
 
 def test_what_is_passed_over_is_said(board):
