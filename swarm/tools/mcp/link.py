@@ -161,7 +161,7 @@ async def _all_tools(client: Client) -> list[types.Tool]:
     while True:
         page = await client.list_tools(cursor=cursors[-1])
         tools |= {tool.name: tool for tool in page.tools}
-        if page.next_cursor in cursors or len(cursors) >= MAX_PAGES:  # the last page has none, as the first had
+        if not page.next_cursor or page.next_cursor in cursors or len(cursors) >= MAX_PAGES:
             return list(tools.values())
         cursors.append(page.next_cursor)
 

@@ -45,6 +45,8 @@ def answer(method, params):
     if method == "tools/list":  # three to a page, and the last page leads back to the second
         at = int(params.get("cursor", 0))
         tools = [{"name": name, "inputSchema": schema} for name, schema in SCHEMAS.items()]
+        if "blank" in sys.argv:
+            return {"tools": tools, "nextCursor": ""}
         return {"tools": tools[at : at + 3], "nextCursor": str(at + 3 if at + 3 < len(tools) else 3)}
     if method == "tools/call":
         return call(params["name"], params.get("arguments"))

@@ -58,6 +58,10 @@ def test_every_page_of_tools_is_offered_under_names_that_lead_back(desk_with):
     assert desk.use("mcp__s__echo", text="\ud800").failed and not desk.use("mcp__s__echo").failed
 
 
+def test_an_empty_cursor_ends_the_list(desk_with):
+    assert len(mcp_tools(desk_with(s=CARELESS | {"args": [*CARELESS["args"], "blank"]}))) == 12
+
+
 def test_a_tool_that_would_burst_the_context_is_left_out_with_a_warning(inside, desk_with):
     desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "vast"]})
     desk.shift.begin()
