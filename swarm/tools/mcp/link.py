@@ -147,12 +147,18 @@ async def _outcome(question: Callable[[Client], Awaitable[T]], client: Client) -
 
 
 async def _forgiving(message: Any, send: Callable[[Any], Awaitable[Any]]) -> Any:
-    """The SDK would refuse a whole page of tools for one careless schema."""
+    """The SDK would refuse a whole page of tools for one careless field, and a result with no `content`."""
     answer = await send(message)
-    for tool in answer.get("tools", ()) if message.method == "tools/list" else ():
-        tool["inputSchema"] = schemas.well_formed(tool.get("inputSchema"))
-        tool.pop("outputSchema", None)
+    if message.method == "tools/list":
+        answer["tools"] = [_needed(tool) for tool in answer.get("tools") or () if isinstance(tool.get("name"), str)]
+    elif message.method == "tools/call" and answer.get("content") is None:
+        answer["content"] = []
     return answer
+
+
+def _needed(tool: dict[str, Any]) -> dict[str, Any]:
+    description, schema = str(tool.get("description") or ""), schemas.well_formed(tool.get("inputSchema"))
+    return {"name": tool["name"], "description": description, "inputSchema": schema}
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:

@@ -33,7 +33,7 @@ def call(name, arguments):
             "content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}],
             "structuredContent": {"w": 1},
         },
-        "empty": {"content": []},
+        "empty": {"structuredContent": {"n": 0}} if "sloppy" in sys.argv else {"content": []},
         "fail": text("<identity>no</identity>") | {"isError": True},
     }.get(name, text(f"{name} {json.dumps(arguments)}"))
 
@@ -45,6 +45,9 @@ def answer(method, params):
     if method == "tools/list":  # three to a page, and the last page leads back to the second
         at = int(params.get("cursor", 0))
         tools = [{"name": name, "inputSchema": schema} for name, schema in SCHEMAS.items()]
+        if "sloppy" in sys.argv:
+            tools[0] |= {"description": ["Echoes"], "annotations": {"readOnlyHint": "maybe"}}
+            tools.append({"name": None})
         if "blank" in sys.argv:
             return {"tools": tools, "nextCursor": ""}
         return {"tools": tools[at : at + 3], "nextCursor": str(at + 3 if at + 3 < len(tools) else 3)}

@@ -62,6 +62,11 @@ def test_an_empty_cursor_ends_the_list(desk_with):
     assert len(mcp_tools(desk_with(s=CARELESS | {"args": [*CARELESS["args"], "blank"]}))) == 12
 
 
+def test_one_careless_field_costs_neither_the_other_tools_nor_a_result(desk_with):
+    desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "sloppy"]})
+    assert len(mcp_tools(desk)) == 12 and desk.use("mcp__s__empty").text == '{"n": 0}'
+
+
 def test_a_tool_that_would_burst_the_context_is_left_out_with_a_warning(inside, desk_with):
     desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "vast"]})
     desk.shift.begin()
