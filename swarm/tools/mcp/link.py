@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import anyio
 import httpx2
+import psutil
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.sse import sse_client
@@ -28,7 +29,7 @@ from swarm.tools.mcp.declared import Server
 from swarm.workspace import processes
 from swarm.workspace.capture import excerpt
 
-START_SECONDS, LEAVE_SECONDS, POLL_SECONDS = 60, 1, 0.05
+START_SECONDS, LEAVE_SECONDS, POLL_SECONDS, WATCH_SECONDS = 60, 1, 0.05, 0.5
 MAX_PAGES = 1000
 T = TypeVar("T")
 
@@ -109,12 +110,23 @@ class Link:
             # With no check of results: the model can read one that strays from its schema.
             async with Client(self._transport(), validate_tool_results=False, middleware=[_forgiving]) as client:
                 self._client.set_result(client)
-                await anyio.sleep_forever()
+                await self._until_it_exits()
         except Exception as error:
             return _why(error)
         finally:
             self._ended.set()
         return "the connection closed"
+
+    async def _until_it_exits(self) -> None:
+        """The SDK waits for the pipe to close, but a child of a dead server may hold that open."""
+        for child in psutil.Process().children():
+            with contextlib.suppress(psutil.Error):
+                if child.environ().get(processes.OWNER) == self._variables[processes.OWNER]:
+                    while child.is_running():
+                        await anyio.sleep(WATCH_SECONDS)
+                    await anyio.sleep(WATCH_SECONDS)  # for its last answer to be read
+                    return
+        await anyio.sleep_forever()
 
     async def _see(self, response: httpx2.Response) -> None:
         """The SDK's errors leave the status out."""

@@ -59,6 +59,8 @@ def answer(method, params):
 if __name__ == "__main__":
     print("A banner, where only the protocol belongs", flush=True)
     subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+    if "parent" in sys.argv:
+        subprocess.Popen(["sleep", "600"])
     if "vast" in sys.argv:
         SCHEMAS["die"] = {"type": "object", "properties": {"code": {"enum": list(range(200_000))}}}
     if "mute" in sys.argv:

@@ -117,6 +117,12 @@ def test_a_server_that_dies_is_started_again_but_not_for_ever(desk_with):
     assert "lost 3 times" in desk.use("mcp__s__echo").text
 
 
+def test_a_death_is_seen_though_a_child_holds_the_pipes_open(desk_with):
+    desk = desk_with(s=CARELESS | {"args": [*CARELESS["args"], "parent"], "timeout": 30_000})
+    assert "is gone" in desk.use("mcp__s__die").text
+    assert not desk.use("mcp__s__echo").failed
+
+
 def test_servers_that_will_not_start_are_reported_and_the_rest_work(desk_with):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
