@@ -8,11 +8,13 @@ from importlib.metadata import version
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
+from mcp.server.stdio import stdio_server
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from swarm.api import Swarm, SwarmError
 from swarm.errors import did_you_mean
 from swarm.mcp.tools import DIFF_PAGE, Answer, Tools
+from swarm.mcp.turns import in_turn
 from swarm.text import clip
 
 MAX_ANSWER = 100_000  # characters
@@ -31,6 +33,11 @@ class StrictServer(MCPServer):
             cure = f"{did_you_mean(unknown[0], known[name])} It takes: {', '.join(known[name]) or 'none'}."
             return _failure(SwarmError(f"{name} has no argument `{unknown[0]}`.", cure.strip()))
         return await super().call_tool(name, arguments, *rest, **options)
+
+    async def run_stdio_async(self) -> None:
+        async with stdio_server() as wire, in_turn(*wire) as (incoming, outgoing):
+            server = self._lowlevel_server
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def build(swarm: Swarm) -> MCPServer:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import subprocess
 
 from mcp import Client, StdioServerParameters
 
@@ -51,6 +52,28 @@ def test_the_official_client_steers_the_board_over_stdio(world):
         **dict.fromkeys(("status", "list_tasks", "show_task", "diff", "list_requests"), True),
         **dict.fromkeys(("create_task", "cancel_task", "retry_task", "send_message", "answer_request"), False),
     }
+
+
+def lines(*calls):
+    """What a client with no SDK writes: its greeting, and the calls."""
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [{"id": "hello", "method": "initialize", "params": hello}, {"method": "notifications/initialized"}]
+    for number, (name, arguments) in enumerate(calls):
+        messages.append({"id": number, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+    return "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+
+
+def serve(world, **options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([PROGRAMS / "swarm", "mcp"], cwd=world.repo, env=world.env, **pipes, **options)
+
+
+def test_calls_that_are_piped_in_run_in_order_and_are_all_answered(world):
+    chain = [("create_task", {"title": f"Step {n}", "after": [n] if n else []}) for n in range(20)]
+    with serve(world) as server:
+        output, _ = server.communicate("Not JSON\n" + lines(*chain), timeout=60)
+    assert [json.loads(line)["id"] for line in output.splitlines()] == ["hello", *range(20)]
+    assert server.returncode == 0 and len(world.status()["tasks"]) == 20
 
 
 def test_mistakes_are_tool_errors_with_their_cure(inside):
