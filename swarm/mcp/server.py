@@ -1,8 +1,11 @@
 """Serves the tools on stdio. The SDK keeps stdout for the protocol, and runs each call in a thread."""
 
+import asyncio
 import functools
 import inspect
 import json
+import os
+import signal
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
@@ -35,6 +38,8 @@ class StrictServer(MCPServer):
         return await super().call_tool(name, arguments, *rest, **options)
 
     async def run_stdio_async(self) -> None:
+        # The SDK would wait for its thread that reads stdin. The journal is safe against an end at any moment.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, os._exit, 130)
         async with stdio_server() as wire, in_turn(*wire) as (incoming, outgoing):
             server = self._lowlevel_server
             await server.run(incoming, outgoing, server.create_initialization_options())

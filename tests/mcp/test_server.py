@@ -1,5 +1,6 @@
 import asyncio
 import json
+import signal
 import subprocess
 
 from mcp import Client, StdioServerParameters
@@ -74,6 +75,14 @@ def test_calls_that_are_piped_in_run_in_order_and_are_all_answered(world):
         output, _ = server.communicate("Not JSON\n" + lines(*chain), timeout=60)
     assert [json.loads(line)["id"] for line in output.splitlines()] == ["hello", *range(20)]
     assert server.returncode == 0 and len(world.status()["tasks"]) == 20
+
+
+def test_ctrl_c_ends_the_server_while_its_input_is_open(world):
+    with serve(world) as server:
+        print(lines(), end="", file=server.stdin, flush=True)
+        server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 130
 
 
 def test_mistakes_are_tool_errors_with_their_cure(inside):
