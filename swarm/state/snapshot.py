@@ -5,6 +5,7 @@ It is in `marshal`'s form, which loads five times as fast as JSON.
 
 import contextlib
 import marshal
+import mmap
 import zlib
 from pathlib import Path
 
@@ -22,7 +23,8 @@ CHUNK = 1 << 20
 def load(log: Log, state: State) -> None:
     """Skips the start of the journal, if the snapshot was made from those very bytes."""
     try:
-        layout, offset, lines, checksum, dump = marshal.loads(log.path.with_name(FILE).read_bytes())
+        with log.path.with_name(FILE).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            layout, offset, lines, checksum, dump = marshal.loads(data)
         if layout != LAYOUT or _checksum(log.path, offset) != checksum:
             return
     except (OSError, EOFError, ValueError, TypeError):

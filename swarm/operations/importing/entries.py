@@ -32,6 +32,7 @@ KNOWN = {name for names in NAMES.values() for name in names}
 YES = ("true", "yes", "y", "1", "1.0", "x", "[x]", "✓", "✔", "☑", "✅")
 NO = ("false", "no", "n", "0", "0.0", "")
 DONE = (*YES, "done", "closed", "complete", "completed", "finished", "resolved", "cancelled", "canceled")
+NOTHING = ("-", "\u2013", "\u2014", "none", "n/a")
 PART = re.compile(r"(?:\{[^{}\n]*\}|[^,;|\n])++")  # the comma in *.{js,ts} parts nothing
 LINE_END, COLOUR = re.compile(r"\r\r?\n|\r"), re.compile(r"\x1b\[[0-9;]*m")
 
@@ -69,7 +70,7 @@ class Fields:
         """`ids` are all the file's own; nothing needs to wait for those that are `done`."""
         if "title" not in self._values:
             raise Fault(self.place, "This task has no `title`.", "Give every task one.")
-        named = [_id(name) for name in self._list("after")]
+        named = [_id(name) for name in self._list("after") if name in ids or name.lower() not in NOTHING]
         after = [_id(word) for name in named for word in ([name] if name in ids else name.split())]
         # Where the file numbers its tasks, any other number is far more often a slip than a task of the board.
         if is_numbered and (stray := next((name for name in after if name.isdigit() and name not in ids), None)):

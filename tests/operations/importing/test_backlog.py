@@ -156,6 +156,11 @@ def test_a_list_in_a_cell_keeps_its_patterns_whole(board, cell):
     assert tasks(board)[0].files == ["src/*.{js,ts}", "[a].py"]
 
 
+def test_a_dash_or_none_for_after_means_no_task(board):
+    add(board, "title,after\nA,-\nB,None\nC,N/A\n")
+    assert [board.task(n).after for n in "123"] == [(), (), ()]
+
+
 def test_the_limits_of_size(board, monkeypatch):
     monkeypatch.setattr(entries, "MAX_TASKS", 2)
     for content in ("- [ ] A\n" * 3, "title\n" + "A\n" * 3, "{}" * 3, "1\tOPEN\tA\n" * 3):
