@@ -1,6 +1,5 @@
 """File operations that a kill, or a stray link, cannot turn into harm."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -59,10 +58,13 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
-def size_of(path: Path) -> int:
-    total = 0
-    for folder, _, names in os.walk(path):
-        for name in names:
-            with contextlib.suppress(OSError):
-                total += os.lstat(os.path.join(folder, name)).st_size
-    return total
+def size_of_file(path: Path) -> int:
+    """0 if it is gone. A link is not followed."""
+    try:
+        return path.lstat().st_size
+    except OSError:
+        return 0
+
+
+def size_of_folder(path: Path) -> int:
+    return sum(size_of_file(Path(folder, name)) for folder, _, names in os.walk(path) for name in names)

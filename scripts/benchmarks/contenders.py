@@ -77,7 +77,7 @@ class Swarm(Timed):
 
     def worktree(self, number: int) -> None:
         from swarm.state import drafts
-        from swarm.workspace import readiness
+        from swarm.workspace.setup import readiness
 
         drafts.add(self.yard.board, [drafts.Draft(f"Task {number}")])
         with self.timed():

@@ -21,7 +21,7 @@ from swarm.landing import outcome, ratchet
 from swarm.landing.outcome import Outcome
 from swarm.project import Project
 from swarm.stopping import Stop
-from swarm.workspace import readiness
+from swarm.workspace.setup import readiness
 from swarm.workspace.shell import Shell
 from swarm.workspace.worktree import Worktree
 

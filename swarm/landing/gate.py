@@ -4,30 +4,19 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from swarm.errors import SwarmError
-from swarm.landing import branches, protection, ratchet
+from swarm.landing import branches, ratchet
 from swarm.landing.checker import Checker, Command
+from swarm.landing.fitness import Refused, fit_tree
 from swarm.landing.outcome import Outcome
 from swarm.project import Project
 from swarm.state import claims
 from swarm.state.claims import Claim, Ending
 from swarm.state.records import Task
 from swarm.stopping import Stop
-from swarm.text import listing, one_line, printable, redacted
-from swarm.workspace import hooks, readiness
+from swarm.text import one_line, printable, redacted
+from swarm.workspace import hooks
+from swarm.workspace.setup import readiness
 from swarm.workspace.shell import Shell
-from swarm.workspace.worktree import Snapshot
-
-MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7}) .*|^={7}\r?$", re.MULTILINE)
-OUR_MARKER = "^(<{7}|>{7}) [0-9a-f]{40}"  # finds them in a file that was renamed, too
-
-
-class Refused(SwarmError):
-    """The work is not good enough yet. The message is the evidence, written for whoever must mend it."""
-
-
-class NoChange(Refused):
-    pass
 
 
 class Gate:
@@ -58,14 +47,14 @@ class Gate:
     def _present(self, summary: str, subject: str | None) -> Ending:
         task, run = self._project.board.task(self._claim.task), self._project.board.run
         assert task.base and task.branch
-        snapshot = self._snapshot(task)
-        if snapshot.tree == self._repo.tree(task.base):
+        tree = fit_tree(self._project, self._worktree, task)
+        if tree == self._repo.tree(task.base):
             return self._unchanged(task, summary)
         if failed := readiness.prepare(self._shell, self._log("setup"), self._stop, keep_lockfiles=True):
             raise Refused(f"The set-up command fails with your changes:\n{failed.account()}")
-        if self._worktree.staged() != snapshot.tree:  # set-up brought a lockfile up to date
-            snapshot = self._snapshot(task)
-        head = self._commit(task, snapshot.tree, _message(task, summary, subject))
+        if self._worktree.staged() != tree:  # set-up brought a lockfile up to date
+            tree = fit_tree(self._project, self._worktree, task)
+        head = self._commit(task, tree, _message(task, summary, subject))
         with self._worktree.borrowed(head):
             if check := self._project.settings.quick_check or run.check:
                 self._require(task, Command(check), head)
@@ -75,13 +64,13 @@ class Gate:
 
     def _unchanged(self, task: Task, summary: str) -> Ending:
         if not task.accept:
-            raise NoChange(
+            raise Refused(
                 "Nothing has changed in the worktree (ignored files do not count), so nothing can be submitted."
             )
         try:
             self._accept_as_it_is(task)
         except Refused as refusal:
-            raise NoChange(f"Nothing has changed in the worktree. {refusal}") from None
+            raise Refused(f"Nothing has changed in the worktree. {refusal}") from None
         return Ending("complete", summary)
 
     def _accept_as_it_is(self, task: Task) -> None:
@@ -90,50 +79,14 @@ class Gate:
         with self._worktree.borrowed(head):
             self._require(task, Command(task.accept, task.id), head)
 
-    def _snapshot(self, task: Task) -> Snapshot:
-        """The worktree as a tree, if that is fit to land."""
-        assert task.base
-        snapshot, settings = self._worktree.snapshot(), self._project.settings
-        if snapshot.huge:
-            raise Refused(
-                f"These new files are over {settings.max_file_mb:g} MB: {listing(snapshot.huge)}.",
-                "Delete them, or add them to .gitignore. If they must land, the user can raise `max_file_mb`.",
-            )
-        if snapshot.nested:
-            raise Refused(f"These folders are git repositories: {listing(snapshot.nested)}.", "Remove or ignore them.")
-        if snapshot.in_submodules:
-            raise Refused(
-                f"These edits are inside a submodule, so they cannot land: {listing(snapshot.in_submodules)}.",
-                "Undo them. If the task cannot be done without them, release it and say so.",
-            )
-        changes = self._repo.changes(task.base, snapshot.tree)
-        if extras := [path for path, kind in changes.items() if kind == "A" and self._worktree.is_extra(path)]:
-            raise Refused(f"These came from set-up or the user: {listing(extras)}.", "Take them out of git's index.")
-        if forbidden := protection.forbidden(self._repo, settings, changes, task.may_change):
-            raise Refused(
-                f"These files are protected: {listing(forbidden)}.",
-                f"Put them back as they are in {task.base[:12]} (`git show {task.base[:12]}:PATH`). If the task cannot "
-                "be done without them, release it and say so: only the user can allow that, with --may-change.",
-            )
-        suspects = {*task.marked, *self._repo.holding(snapshot.tree, OUR_MARKER)} if task.marked else set()
-        if marked := [path for path in changes if path in suspects and self._has_markers(task, snapshot, path)]:
-            raise Refused(f"Conflict markers are still in {listing(marked)}.", "Resolve them, keeping both intents.")
-        return snapshot
-
-    def _has_markers(self, task: Task, snapshot: Snapshot, path: str) -> bool:
-        """More than the target's version has: a file may hold such lines by right, as a heading's underline."""
-        assert task.base
-        new, old = (MARKER.findall(self._repo.read(tree, path) or "") for tree in (snapshot.tree, task.base))
-        labelled = [sum(not line.startswith("=") for line in found) for found in (new, old)]
-        is_prose = path.endswith((".md", ".rst", ".adoc"))
-        return labelled[0] > labelled[1] or (len(new) > len(old) and not is_prose)
-
     def _commit(self, task: Task, tree: str, message: str) -> str:
         """One commit on the task's base. Work in progress is squashed into it, so no unchecked step ever lands."""
         assert task.base and task.branch
         for last_try in (False, True):
             objection, final = hooks.run(self._shell, task.base, message, self._log("hook"), self._stop)
-            offered, tree = tree, (self._snapshot(task).tree if hooks.installed(self._repo) else tree)
+            offered = tree
+            if hooks.installed(self._repo):  # they may have rewritten files
+                tree = fit_tree(self._project, self._worktree, task)
             if objection and (last_try or tree == offered):
                 raise Refused(f"The repository's commit hook objects:\n{objection.account()}")
             if tree == offered:

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from swarm.landing import detect, flags, lander, ratchet, returns
+from swarm.landing import detect, lander, ratchet, returns
 from swarm.landing.admission import Admission
+from swarm.landing.changed_tests import changed_tests
 from swarm.landing.checker import Checker, Command
 from swarm.landing.decide import decide
 from swarm.landing.jobs import Jobs
@@ -146,7 +147,7 @@ class Queue:
             "target": self._branch,
             "head": work.head,
             "changed": list(work.changes)[: returns.MAX_PATHS],
-            "changed_tests": flags.changed_tests(self._repo, work.base, work.head, work.changes),
+            "changed_tests": changed_tests(self._repo, work.base, work.head, work.changes),
             "dropped_tests": dropped,
         }
 

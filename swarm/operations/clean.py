@@ -1,7 +1,7 @@
 """Frees disk space. Work that has not landed is saved first, and its branch stays."""
 
 from swarm.config import Settings
-from swarm.files import remove, size_of
+from swarm.files import remove, size_of_folder
 from swarm.operations.run import run_lock
 from swarm.operations.views import Cleaned
 from swarm.project import Project
@@ -35,14 +35,15 @@ def _folders(project: Project, cleaned: Cleaned) -> None:
             why = f"it has edits that belong to no task ({listing(sorted(edits), 3)}); the next run discards them"
             cleaned["kept"].append({"name": str(worktree.path), "why": why})
             continue
-        cleaned["folders"].append({"what": "worktree", "path": str(worktree.path), "bytes": size_of(worktree.home)})
+        size = size_of_folder(worktree.home)
+        cleaned["folders"].append({"what": "worktree", "path": str(worktree.path), "bytes": size})
         if not cleaned["dry_run"]:
             worktree.remove()
     checks = project.board.folder / "checks"
     outcomes = [path for path in checks.glob("*") if path.suffix != ".lock"]  # a lock file is never deleted
     for what, folder, contents in (("cache", pool.cache, [pool.cache]), ("checks", checks, outcomes)):
         if any(path.exists() for path in contents):
-            cleaned["folders"].append({"what": what, "path": str(folder), "bytes": size_of(folder)})
+            cleaned["folders"].append({"what": what, "path": str(folder), "bytes": size_of_folder(folder)})
             if not cleaned["dry_run"]:
                 for path in contents:
                     remove(path)

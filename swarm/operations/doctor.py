@@ -15,13 +15,14 @@ from swarm.errors import FREE_SPACE, SwarmError, explained
 from swarm.files import remove
 from swarm.landing import detect
 from swarm.landing.checker import Checker, Command
-from swarm.operations import preflight, support
+from swarm.operations import preflight
 from swarm.project import Project
 from swarm.state.board import Board
 from swarm.stopping import Stop
 from swarm.text import clip, listing, redacted
-from swarm.workspace import git, pool, readiness
+from swarm.workspace import git, pool
 from swarm.workspace.repo import Repo
+from swarm.workspace.setup import readiness
 from swarm.workspace.shell import Shell
 
 LEAST_BYTES, AMPLE_BYTES = 100e6, 2e9
@@ -86,7 +87,7 @@ class Doctor:
 
     def try_git(self) -> str:
         preflight.require_git()
-        support.require_supported(self._repo)
+        preflight.require_supported(self._repo)
         preflight.require_signer(self._repo)
         return f"version {'.'.join(map(str, git.version()))}" + (", and signing works" if self._repo.signs else "")
 
@@ -112,7 +113,7 @@ class Doctor:
         _, warning = preflight.confinement(self._settings)
         if warning:
             raise Doubt(warning, 'To confine them, use Linux with a working bubblewrap, and `sandbox = "auto"`.')
-        if warning := support.filter_warning(self._repo):
+        if warning := preflight.filter_warning(self._repo):
             raise Doubt(warning, "Name that script by an absolute path in git's settings.")
         return f"bubblewrap works; commands have {'the' if self._settings.network else 'no'} network"
 

@@ -9,8 +9,8 @@ from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.files import write_whole
 from swarm.landing import detect
-from swarm.workspace import installers
 from swarm.workspace.repo import Repo
+from swarm.workspace.setup import installers
 
 TEMPLATE = """\
 # Settings for swarm. All are optional, and flags win over them. `swarm doctor` tries them.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from swarm import config
 from swarm.errors import SwarmError
 from swarm.landing.outcome import Outcome
-from swarm.operations import support
+from swarm.operations import preflight
 from swarm.project import Project
 from swarm.state.records import OPEN, Run
 from swarm.team.external import programs
@@ -68,7 +68,7 @@ def require_green(project: Project, outcome: Outcome | None, *, allow_red: bool)
 def _warnings(project: Project, run: Run, last: Run) -> Iterator[str]:
     for name, meant in config.misspelt_variables().items():
         yield f"{name} is not a setting, and is ignored. Did you mean {meant}?"
-    if project.confined and (warning := support.filter_warning(project.repo)):
+    if project.confined and (warning := preflight.filter_warning(project.repo)):
         yield warning
     if not run.check:
         yield "No check was found, so what lands is unchecked. Name one with --check."

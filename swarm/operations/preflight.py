@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from pathlib import Path
 
 from swarm.agent.prices import price_of
@@ -10,17 +11,41 @@ from swarm.errors import SwarmError
 from swarm.stopping import Stop
 from swarm.team.external import programs
 from swarm.tools import roles
-from swarm.workspace import bubblewrap, git
+from swarm.workspace import git, pool
 from swarm.workspace.repo import Repo
+from swarm.workspace.sandbox import bubblewrap
 
 OLDEST_GIT = (2, 38)
 CREDENTIALS = ("API_KEY", "AUTH_TOKEN", "PROFILE", "IDENTITY_TOKEN", "IDENTITY_TOKEN_FILE")
+FILTER = re.compile(r"filter\..+\.(clean|smudge|process)")
 CLOUD_LIBRARIES = {"bedrock": "botocore", "vertex": "google.auth"}
 
 
 def require_git() -> None:
     if (found := git.version()) < OLDEST_GIT:
         raise SwarmError(f"git {'.'.join(map(str, found))} is too old.", "Install git 2.38 or later.")
+
+
+def require_supported(repo: Repo) -> None:
+    worktrees = pool.worktrees_folder()
+    cure = "Point XDG_DATA_HOME at another folder."
+    if os.pathsep in str(worktrees):
+        raise SwarmError(f"Swarm's worktrees would lie in {worktrees}, and PATH cannot hold its colon.", cure)
+    for folder, variable in ((worktrees, "XDG_DATA_HOME"), (pool.caches_folder(), "XDG_CACHE_HOME")):
+        if folder.is_relative_to(repo.root) and repo.git.attempt("check-ignore", "-q", f"{folder}/any").code:
+            raise SwarmError(
+                f"Swarm's own folder {folder} lies inside this repository, where `git status` would show it.",
+                f"Point {variable} at a folder outside it, or have git ignore that one.",
+            )
+
+
+def filter_warning(repo: Repo) -> str | None:
+    """Swarm's own git runs filters, outside the sandbox and in a task's worktree, where the task can edit a script."""
+    for key, command in repo.config.items():
+        scripts = [word for word in re.findall(r"[^\s'\";|&]+", command) if not word.startswith("/")]
+        if FILTER.fullmatch(key) and (own := [name for name in scripts if os.path.isfile(repo.root / name)]):
+            return f"git's {key} runs {own[0]}, which a task can change, outside the sandbox."
+    return None
 
 
 def target(repo: Repo, settings: Settings, into: str | None) -> str:

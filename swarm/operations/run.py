@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.landing import detect
-from swarm.operations import opening, preflight, support
+from swarm.operations import opening, preflight
 from swarm.operations.summary import Recorder
 from swarm.operations.views import Event, Summary
 from swarm.project import Project
@@ -56,7 +56,7 @@ class Order(NamedTuple):
 
 def run(repo: Repo, board: Board, settings: Settings, order: Order, on_event: Callable[[Event], None]) -> Summary:
     preflight.require_git()
-    support.require_supported(repo)
+    preflight.require_supported(repo)
     goal = None if order.goal is None else goals.validate(order.goal)
     last = board.run
     target = preflight.target(repo, settings, _into(repo, order, last))

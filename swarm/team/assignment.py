@@ -16,8 +16,8 @@ from swarm.team.worker import Shift, Worker
 from swarm.text import count
 from swarm.tools import roles
 from swarm.tools.dispatcher import WorktreeLost
-from swarm.workspace import readiness
 from swarm.workspace.git import GitError, GitKilled
+from swarm.workspace.setup import readiness
 
 MOST_REJECTIONS = 3  # such a request costs nothing, and one may be the provider's own slip
 

@@ -12,12 +12,13 @@ from swarm.team import briefs, prompts
 from swarm.team.inbox import Mailbox, TaskInbox
 from swarm.team.seat import Seat
 from swarm.text import one_line
-from swarm.tools import board, commands, delegation, kits, roles, steps, talk
+from swarm.tools import board, commands, delegation, kits, roles, talk
 from swarm.tools.base import Context, Tool
 from swarm.tools.dispatcher import Dispatcher
 from swarm.tools.jobs import Jobs
 from swarm.tools.mcp.servers import Servers
 from swarm.tools.roles import Role
+from swarm.tools.steps.tool import run_steps
 
 TEAM_TOOLS = (
     board.list_tasks,
@@ -25,7 +26,7 @@ TEAM_TOOLS = (
     talk.check_inbox,
     talk.list_requests,
     delegation.subagent,
-    steps.run_steps,
+    run_steps,
 )
 TASK_TOOLS = (board.claim_task, board.complete_task, board.release_task, talk.submit_plan, delegation.fan_out)
 JOB_TOOLS = (commands.read_job, commands.stop_job)

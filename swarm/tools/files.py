@@ -12,7 +12,7 @@ from swarm.agent.types import Result
 from swarm.text import count
 from swarm.tools import editing, paths
 from swarm.tools.base import RAW_BYTES, Context, Effect, ToolError, tool
-from swarm.workspace.policy import Access
+from swarm.workspace.sandbox.policy import Access
 
 LONGEST_LINE = 2000
 SEARCH_SECONDS = 60

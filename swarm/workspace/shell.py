@@ -19,10 +19,11 @@ import psutil
 from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.stopping import Stop
-from swarm.workspace import bubblewrap, credentials, environment, hints, processes
+from swarm.workspace import environment, processes
 from swarm.workspace.capture import Capture, excerpt
-from swarm.workspace.policy import TMP, Policy, places
 from swarm.workspace.pool import Pool
+from swarm.workspace.sandbox import bubblewrap, credentials, hints
+from swarm.workspace.sandbox.policy import TMP, Policy, places
 from swarm.workspace.worktree import Worktree
 
 SHELL = shutil.which("bash") or "/bin/sh"

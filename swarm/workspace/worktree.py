@@ -2,23 +2,18 @@
 
 import contextlib
 import json
-import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from swarm.errors import SwarmError
 from swarm.files import read_json, remove, write_whole
 from swarm.workspace import filters, litter, submodules
-from swarm.workspace.git import Git, GitKilled
-from swarm.workspace.products import Look, Products
+from swarm.workspace.git import Git
+from swarm.workspace.records import WHOLE, Records
 from swarm.workspace.repo import Repo
-
-ON_BRANCH = re.compile(r"ref: refs/heads/([^.].*)\n")  # with reftables, HEAD is a stub that names `.invalid`
-WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+from swarm.workspace.setup.products import Look, Products
+from swarm.workspace.staging import Staging
 
 
 class Snapshot(NamedTuple):
@@ -38,7 +33,7 @@ class Worktree:
         self.tmp = home / "tmp"
         self.excludes = home / "excludes"
         self._max_file_bytes = max_file_bytes
-        self._records: Path | None = None
+        self._records = Records(repo, self.path)
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -54,10 +49,7 @@ class Worktree:
         """The branch whose edits are here. If the note was deleted with the files, git's records still tell."""
         if notes := self.notes:
             return notes.get("branch")
-        with contextlib.suppress(OSError):
-            if self.records and (head := ON_BRANCH.fullmatch(os.fsdecode((self.records / "HEAD").read_bytes()))):
-                return head[1]
-        return None
+        return self._records.branch
 
     @property
     def extras(self) -> list[str]:
@@ -71,10 +63,8 @@ class Worktree:
 
     @property
     def records(self) -> Path | None:
-        """Git's own folder for this worktree. It is never taken from the `.git` file, which an agent may reach."""
-        if self._records is None or not self._records.is_dir():
-            self._records = next((folder for folder in self._candidates() if self._is_ours(folder)), None)
-        return self._records
+        """Git's own folder for this worktree."""
+        return self._records.folder
 
     @property
     def git(self) -> Git:
@@ -84,8 +74,7 @@ class Worktree:
         return Git(self.path, *places, *self._options)
 
     def exists(self) -> bool:
-        whole = self.records is not None and all((self.records / name).exists() for name in ("HEAD", "index"))
-        return whole and (self.path / ".git").exists() and self.excludes.exists()
+        return self._records.are_whole() and (self.path / ".git").exists() and self.excludes.exists()
 
     def check_out(self, commit: str, branch: str | None = None, *, pristine: bool = False) -> None:
         """Discards what is here. `pristine` discards ignored files too, but for the extras."""
@@ -94,7 +83,7 @@ class Worktree:
         if not self.exists():
             self._create(commit)
         self.note(vacated=False)
-        self._link()
+        self._records.link()
         remove(self.tmp)
         self.tmp.mkdir()
         self.reset(commit, branch, pristine=pristine)
@@ -117,14 +106,8 @@ class Worktree:
     def snapshot(self) -> Snapshot:
         """The files as a tree. The index then holds the same."""
         self._take_stock()
-        # Git would look into a submodule, unconfined and by whatever settings a task has put there.
         links = [name.rstrip("/") for name, _ in self._submodules(deep=False)]
-        self._unstage_unfit(links)
-        new, unwanted = self._others()
-        nested = [path for path in new if path.endswith("/")]
-        huge = self._huge(new)
-        paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *unwanted, *links))]
-        self.git("add", "-A", "--pathspec-from-file=-", "--pathspec-file-nul", feed="\0".join(paths))
+        huge, nested = self._staging.stage_all(self.notes.get("began"), links)
         return Snapshot(self.staged(), huge, nested, self.submodule_edits() if links else [])
 
     def staged(self) -> str:
@@ -141,7 +124,7 @@ class Worktree:
 
     def new_files(self) -> list[str]:
         """Those that a task made, and the index lacks. A repository counts as one, and ends in a slash."""
-        return self._others()[0]
+        return self._staging.others()[0]
 
     def submodule_edits(self) -> list[str]:
         paths = (str(path.relative_to(self.path)) for _, each in self._submodules() for path in each.edits())
@@ -181,28 +164,21 @@ class Worktree:
 
     def unlock(self) -> None:
         """Only when nobody can be using it."""
-        for lock in self.records.glob("*.lock") if self.records else ():
-            lock.unlink(missing_ok=True)
+        self._records.unlock()
 
     def remove(self) -> None:
-        # Not `git worktree prune`, which would also drop the user's worktrees on a drive that is not mounted.
-        with self._lock():
-            self._remove_records()
+        self._records.remove()
         remove(self.home)
 
     def _create(self, commit: str) -> None:
         self.remove()
         self.home.mkdir(parents=True)
-        add = (*WHOLE, "worktree", "add", "-q", "--no-checkout", "--detach", str(self.path), commit)
-        with self._lock():  # git's own list of worktrees does not bear two changes at once
-            try:
-                reply = self.repo.git.once(*add)
-            except GitKilled:  # every other git would trip over half-made records
-                self._remove_records()
-                raise
-        if reply.code:
-            raise self.repo.git.failure(add, reply)
+        self._records.create(commit)
         self.note(made=[])
+
+    @property
+    def _staging(self) -> Staging:
+        return Staging(self.repo, self.git, self.excludes, self.extras, self._max_file_bytes)
 
     @property
     def _options(self) -> list[str]:
@@ -215,31 +191,6 @@ class Worktree:
         for top in submodules.under(git, self.repo.root, self.records / "swarm-modules", self._options):
             for each in top.family() if deep else [top]:
                 yield f"{each.folder.relative_to(self.path)}/", each
-
-    def _others(self) -> tuple[list[str], list[str]]:
-        """What is neither in the index nor ignored: the task's files, and the caches and extras among them."""
-        found = self.git.names("ls-files", "-z", "--others", "--exclude-standard")
-        entries = [*litter.caches(found), *self.extras]  # a task's .gitignore can overrule our excludes
-        unwanted = [entry for entry in entries if litter.holds_any(entry, found)]
-        return [path for path in found if not litter.is_among(path, unwanted)], unwanted
-
-    def _huge(self, paths: list[str]) -> list[str]:
-        large = [path for path in paths if _size(self.path / path) > self._max_file_bytes]
-        return sorted(set(large) - filters.kept_by_lfs(self.repo, self.git, large))
-
-    def _unstage_unfit(self, links: list[str]) -> None:
-        """Without a sandbox an agent can run `git add -A`, and its git knows nothing of what may not land."""
-        if not (began := self.notes.get("began")):
-            return
-        unfit = set(links)
-        if added := self.git.names("diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", began):
-            excluded = self.git.names("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={self.excludes}")
-            caches = tuple(litter.caches(added))
-            unfit |= {*self._huge(added), *set(added).intersection(excluded)}
-            unfit |= {path for path in added if path.startswith(caches) or (self.path / path / ".git").exists()}
-        if unfit:
-            reset = ("reset", "-q", "--no-refresh", began, "--pathspec-from-file=-", "--pathspec-file-nul")
-            self.git(*reset, feed="\0".join(f":(literal){path}" for path in unfit))
 
     def _look(self) -> Look:
         gits = [("", self.git), *((name, each.git) for name, each in self._submodules() if each.is_filled)]
@@ -258,40 +209,7 @@ class Worktree:
             self.git("checkout-index", "-f", "-z", "--stdin", feed="\0".join(undone))
         self.note(before=None, **self.products.after(before, now, self.path)._asdict())
 
-    def _link(self) -> None:
-        """Points the `.git` file at the records again, as after the repository was moved."""
-        link, wanted = self.path / ".git", os.fsencode(f"gitdir: {self.records}\n")
-        if link.is_symlink() or not link.is_file() or link.read_bytes() != wanted:
-            remove(link)
-            link.write_bytes(wanted)
-
-    def _remove_records(self) -> None:
-        for folder in self._candidates():
-            if self._is_ours(folder) or not _size(folder / "gitdir"):  # or half made
-                remove(folder)
-        self._records = None
-
-    def _candidates(self) -> Iterator[Path]:
-        return self.repo.common.glob(f"worktrees/{self.path.name}*")
-
-    def _is_ours(self, records: Path) -> bool:
-        try:
-            link = records / os.fsdecode((records / "gitdir").read_bytes()).removesuffix("\n")
-        except OSError:
-            return False
-        return os.path.normpath(link) == str(self.path / ".git")
-
-    def _lock(self) -> FileLock:
-        return FileLock(self.repo.common / "swarm/worktrees.lock", poll_interval=0.005)
-
 
 def _clean(git: Git, kept: list[str], ignored_too: bool) -> None:
     exceptions = [word for path in kept for word in ("-e", litter.pattern(path))]
     git("clean", "-ffdq", *(["-x"] if ignored_too else []), *exceptions)
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.lstat().st_size
-    except OSError:
-        return 0

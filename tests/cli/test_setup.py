@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from swarm import config
-from swarm.workspace import bubblewrap
+from swarm.workspace.sandbox import bubblewrap
 from tests.support.world import KEY
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from swarm.landing import branches
-from swarm.landing.gate import Gate, Refused
+from swarm.landing.fitness import Refused
+from swarm.landing.gate import Gate
 from tests.support.world import PYTEST
 
 SUITE = {

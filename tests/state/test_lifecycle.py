@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from swarm.api import SwarmError
-from swarm.landing.gate import Refused
+from swarm.landing.fitness import Refused
 from swarm.state import drafts, lifecycle
 from tests.support.model import bash, done, hang, use, write
 from tests.support.world import until

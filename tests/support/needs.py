@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from swarm.workspace import bubblewrap
+from swarm.workspace.sandbox import bubblewrap
 
 IN_CI = bool(os.environ.get("CI"))  # read before a test clears the environment
 needs_sandbox = pytest.mark.skipif(not IN_CI and bubblewrap.missing() is not None, reason="there is no sandbox here")

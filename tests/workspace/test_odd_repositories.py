@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from swarm.errors import SwarmError
-from swarm.operations import support
-from swarm.workspace import bubblewrap
+from swarm.operations import preflight
 from swarm.workspace.repo import Repo
+from swarm.workspace.sandbox import bubblewrap
 from tests.support.model import done, write
 from tests.support.world import executable
 
@@ -118,9 +118,9 @@ def test_a_run_begins_in_a_subfolder_of_an_empty_repository_with_no_identity(wor
 
 def test_a_filter_that_runs_a_script_of_the_repository_is_named(inside):
     inside.git("config", "filter.lfs.clean", "git-lfs clean -- %f")
-    assert support.filter_warning(Repo.find(inside.repo)) is None
+    assert preflight.filter_warning(Repo.find(inside.repo)) is None
     inside.git("config", "filter.own.clean", "sh 'lib/old.txt'")
-    assert "filter.own.clean runs lib/old.txt" in support.filter_warning(Repo.find(inside.repo))
+    assert "filter.own.clean runs lib/old.txt" in preflight.filter_warning(Repo.find(inside.repo))
 
 
 def test_what_cannot_be_supported_is_refused_by_name(inside, monkeypatch):
@@ -131,9 +131,9 @@ def test_what_cannot_be_supported_is_refused_by_name(inside, monkeypatch):
     repo = Repo.find(inside.repo)
     monkeypatch.setenv("HOME", str(inside.repo))
     with pytest.raises(SwarmError, match="inside this repository"):
-        support.require_supported(repo)
+        preflight.require_supported(repo)
     inside.write({".gitignore": ".*\nLibrary\n"})
-    support.require_supported(repo)
+    preflight.require_supported(repo)
     monkeypatch.setenv("HOME", str(inside.root / "a:b"))
     with pytest.raises(SwarmError, match="colon"):
-        support.require_supported(repo)
+        preflight.require_supported(repo)

@@ -62,19 +62,19 @@ class ExternalLead:
         for _ in range(MOST_TRIES):
             brief = briefs.of_goal(seat.project, goal, seat.look_at_target())
             try:
-                outcome = runner.run([prompts.PROGRAM_PLANS, brief, correction], read_only=True)
+                finish = runner.run([prompts.PROGRAM_PLANS, brief, correction], read_only=True)
             except WorktreeLost as error:  # the next look at the target makes it again
                 fault = str(error)
                 continue
             try:
-                plan = parse(outcome.output.words)
+                plan = parse(finish.output.words)
                 for task in plan.tasks:
                     roles.find(seat.settings, task.role)
                 runner.transcript.tell(notes=[PLANNED])
                 drafts.add(self._board, [drafts.Draft(**task.model_dump()) for task in plan.tasks], goal=name)
             except SwarmError as error:
-                fault = one_line(str(error), 500) + ("" if outcome.ran.ok else f" The agent {outcome.how_it_ended}.")
-                correction = prompts.PROGRAM_PLANS_AGAIN.format(fault=fault, answer=clip(outcome.output.words, 20_000))
+                fault = one_line(str(error), 500) + ("" if finish.ran.ok else f" The agent {finish.how_it_ended}.")
+                correction = prompts.PROGRAM_PLANS_AGAIN.format(fault=fault, answer=clip(finish.output.words, 20_000))
             else:
                 return plan.summary
         raise Unfinished(

@@ -29,7 +29,7 @@ MAX_SHOWN = 500_000  # characters of one run in the transcript
 RELAY_SECONDS = 0.5
 
 
-class Outcome(NamedTuple):
+class Finish(NamedTuple):
     output: Output
     ran: Ran
 
@@ -51,16 +51,16 @@ class Runner:
         for call in self.transcript.open_calls:  # the built-in loop had the task before
             self.transcript.answer(call, Result(INTERRUPTED, failed=True))
 
-    def run(self, texts: Sequence[str], *, read_only: bool, readable: Sequence[Path] = ()) -> Outcome:
+    def run(self, texts: Sequence[str], *, read_only: bool, readable: Sequence[Path] = ()) -> Finish:
         """Raises `Halted` if the program cannot work at all."""
         seat = self._seat
         with allowance.granted(seat, self._meter, self._stop, capped=self._program.costs == "capped") as cap:
             terms = programs.Terms(self._write_brief(texts), cap, read_only, seat.project.confined)
-            outcome = self._run(programs.command(seat.settings, terms, self._model), terms, readable)
-        self.transcript.tell(f"[The agent {outcome.how_it_ended}.]{outcome.ran.hint}")
-        return outcome
+            finish = self._run(programs.command(seat.settings, terms, self._model), terms, readable)
+        self.transcript.tell(f"[The agent {finish.how_it_ended}.]{finish.ran.hint}")
+        return finish
 
-    def _run(self, command: list[str], terms: programs.Terms, readable: Sequence[Path]) -> Outcome:
+    def _run(self, command: list[str], terms: programs.Terms, readable: Sequence[Path]) -> Finish:
         """However it ends, its cost is recorded."""
         program, before = self._program, self._seat.worktree.snapshot().tree
         output, began, halt, at_most = program.output(), time.monotonic(), None, None
@@ -69,7 +69,7 @@ class Runner:
             at_most = terms.allowance if ran.code is None else None
             if halt := trouble.of(program, output, ran.code, changed=self._files_now(before) != before):
                 raise halt
-            return Outcome(output, ran)
+            return Finish(output, ran)
         except Stopped:
             if not output.awaits_login:
                 raise

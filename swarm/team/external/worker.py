@@ -4,14 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from swarm.agent.conversation import Turn
-from swarm.landing.gate import Gate, Refused
+from swarm.landing.fitness import Refused
+from swarm.landing.gate import Gate
 from swarm.state import claims, mail, pulse
 from swarm.state.claims import Claim, Ending
 from swarm.state.folders import MAX_REPORT
 from swarm.state.records import SWARM, Task
 from swarm.stopping import Stop
 from swarm.team import briefs, prompts
-from swarm.team.external.runner import Outcome, Runner
+from swarm.team.external.runner import Finish, Runner
 from swarm.team.inbox import Mailbox
 from swarm.team.seat import Seat
 from swarm.text import clip, one_line
@@ -69,18 +70,18 @@ class ProgramShift:
 
     def _step(self) -> Turn:
         notes = self._mailbox.unread()
-        outcome = self._run([note.text for note in notes])
-        if outcome.output.hit_budget:  # the meter decides whether it may go on
+        finish = self._run([note.text for note in notes])
+        if finish.output.hit_budget:  # the meter decides whether it may go on
             return Turn()
         # Only now: a run that was cut short has forgotten them, so the next must be told.
         self._mailbox.mark_read([note.id for note in notes])
         if self._mailbox.messages():  # they may change what is wanted
             return Turn()
         if self._role.read_only:
-            return Turn(ending=self._report(outcome))
-        return Turn(ending=self._judge(outcome, Gate.present, outcome.output.summary))
+            return Turn(ending=self._report(finish))
+        return Turn(ending=self._judge(finish, Gate.present, finish.output.summary))
 
-    def _run(self, notes: list[str]) -> Outcome:
+    def _run(self, notes: list[str]) -> Finish:
         task, worktree = self._task, self._seat.worktree
         assert task.base and task.head
         reports = self._reports(task)
@@ -100,29 +101,29 @@ class ProgramShift:
         earlier = map(self._project.folder, task.after[: briefs.MOST_BEFORE])
         return [report.path for folder in earlier for report in folder.reports()][: briefs.MOST_BEFORE]
 
-    def _report(self, outcome: Outcome) -> Ending:
+    def _report(self, finish: Finish) -> Ending:
         """A read-only task has no diff to be judged by, so its answer is its work."""
-        words = clip(outcome.output.words, MAX_REPORT // 2)
-        if not (outcome.ran.ok and words) or outcome.output.error:
-            return Ending("release", f"the agent {outcome.how_it_ended}, and gave no report")
+        words = clip(finish.output.words, MAX_REPORT // 2)
+        if not (finish.ran.ok and words) or finish.output.error:
+            return Ending("release", f"the agent {finish.how_it_ended}, and gave no report")
         self._folder.write_reports(self._folder.stage(), "summary", words, [])
-        return self._judge(outcome, Gate.present_findings, words)
+        return self._judge(finish, Gate.present_findings, words)
 
-    def _judge(self, outcome: Outcome, present: Callable[[Gate, str], Ending], summary: str) -> Ending:
+    def _judge(self, finish: Finish, present: Callable[[Gate, str], Ending], summary: str) -> Ending:
         gate = Gate(self._project, self._claim, self._seat.shell(self._folder), self._stop)
         try:
             with self._seat.heart.doing(pulse.CHECK):
                 return present(gate, clip(summary, briefs.MAX_SUMMARY))
         except Refused as refusal:
-            evidence = f"Your last run {outcome.how_it_ended}. {refusal}"
+            evidence = f"Your last run {finish.how_it_ended}. {refusal}"
             with claims.holding(self._project.board, self._claim) as (change, task):
                 mail.post(change, SWARM, task.id, evidence)
-            return Ending("release", _reason(outcome, refusal))
+            return Ending("release", _reason(finish, refusal))
 
 
-def _reason(outcome: Outcome, refusal: Refused) -> str:
+def _reason(finish: Finish, refusal: Refused) -> str:
     """For the user: how the run ended, its last line, and why its work was refused."""
-    last_line = one_line((outcome.output.error or outcome.output.words).rpartition("\n")[2], 120)
+    last_line = one_line((finish.output.error or finish.output.words).rpartition("\n")[2], 120)
     aside = f" ({last_line})" if last_line else ""
     why = one_line(refusal.cause.partition("\n\n")[0], 300)
-    return f"the agent {outcome.how_it_ended}{aside}. {why}"
+    return f"the agent {finish.how_it_ended}{aside}. {why}"

@@ -15,7 +15,8 @@ from swarm.text import clip, listing, one_line, quoted
 from swarm.tools.base import Context, Effect, Tool, ToolError
 from swarm.tools.mcp import declared, schemas
 from swarm.tools.roles import MCP_PREFIX
-from swarm.workspace import credentials, processes
+from swarm.workspace import processes
+from swarm.workspace.sandbox import credentials
 
 if TYPE_CHECKING:
     from swarm.tools.mcp.link import Link

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from swarm.agent.types import Result
 from swarm.stopping import Stop, Stopped
-from swarm.tools.plans import AT_ONCE, PREVIOUS, Node, Step
+from swarm.tools.steps.plans import AT_ONCE, PREVIOUS, Node, Step
 
 Outcomes = dict[str, Result | None]  # None: the step was skipped, or stopped
 RunStep = Callable[[Step, Mapping[str, str], Stop], Result]  # it is given the outputs so far

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from swarm.landing.gate import Refused
+from swarm.landing.fitness import Refused
 from swarm.operations import preflight
 from swarm.workspace import repo as repo_module
 from swarm.workspace.repo import Repo, SigningError

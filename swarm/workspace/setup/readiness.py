@@ -12,7 +12,8 @@ from pathlib import Path
 from swarm.config import Settings
 from swarm.files import read_plain, remove
 from swarm.stopping import Stop
-from swarm.workspace import copies, environment, installers, litter
+from swarm.workspace import environment, litter
+from swarm.workspace.setup import copies, installers
 from swarm.workspace.shell import Ran, Shell
 from swarm.workspace.worktree import Worktree
 

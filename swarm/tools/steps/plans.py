@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from swarm.tools.base import ToolError
-from swarm.tools.quoting import REFERENCE, command_with
+from swarm.tools.steps.quoting import REFERENCE, command_with
 
 Mode = Literal["sequential", "parallel", "chained", "competitive", "conditional", "iterative"]
 AT_ONCE = 8

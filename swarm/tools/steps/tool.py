@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field
 from swarm.agent.types import Call, Result
 from swarm.stopping import Stop
 from swarm.text import clip, count, one_line
-from swarm.tools import engine, plans
 from swarm.tools.base import Context, Effect, ToolError, tool
 from swarm.tools.dispatcher import dispatch, find
-from swarm.tools.engine import Outcomes, succeeded
-from swarm.tools.plans import Mode, Node, Step
+from swarm.tools.steps import engine, plans
+from swarm.tools.steps.engine import Outcomes, succeeded
+from swarm.tools.steps.plans import Mode, Node, Step
 
 NOT_STEPS = ("run_steps", "complete_task", "release_task", "submit_plan")
 DEFAULT_ROUNDS = 10

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from swarm.errors import SwarmError
-from swarm.landing.gate import Refused
+from swarm.landing.fitness import Refused
 from swarm.team import handover
-from swarm.workspace import installers, readiness
+from swarm.workspace.setup import installers, readiness
 from swarm.workspace.worktree import Worktree
 from tests.support.needs import needs_sandbox
 from tests.support.world import executable

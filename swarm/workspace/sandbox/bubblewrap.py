@@ -10,7 +10,7 @@ from pathlib import Path
 
 from swarm.files import write_whole
 from swarm.text import one_line
-from swarm.workspace.policy import TMP, Access, Policy
+from swarm.workspace.sandbox.policy import TMP, Access, Policy
 
 ISOLATION = (
     *("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from swarm.text import listing
-from swarm.workspace.policy import TMP, Access, Policy
+from swarm.workspace.sandbox.policy import TMP, Access, Policy
 
 READ_ONLY = re.compile(r"Read-only file ?system|EROFS|readonly database", re.IGNORECASE)
 OFFLINE = re.compile(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarm.tools import engine
 from swarm.tools.base import Effect, ToolError, tool
+from swarm.tools.steps import engine
 from tests.support.desk import Desk, step
 
 MODES = ["sequential", "parallel", "chained", "competitive", "conditional", "iterative"]

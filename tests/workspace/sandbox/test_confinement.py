@@ -14,9 +14,9 @@ from swarm.config import Settings
 from swarm.errors import SwarmError
 from swarm.operations import preflight
 from swarm.stopping import Stop
-from swarm.workspace import bubblewrap, credentials
 from swarm.workspace.pool import Pool
 from swarm.workspace.repo import Repo
+from swarm.workspace.sandbox import bubblewrap, credentials
 from swarm.workspace.shell import Shell
 from tests.support.desk import Desk
 from tests.support.needs import needs_sandbox

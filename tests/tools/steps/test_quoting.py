@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from swarm.tools.base import ToolError
-from swarm.tools.quoting import command_with
+from swarm.tools.steps.quoting import command_with
 from swarm.workspace.shell import SHELL
 
 HOSTILE = 'it\'s  "two" * $(touch ran) `touch ran`; \\ $HOME {{a}}\nEOF\nswarm_end_4\ntouch ran #'

@@ -1,0 +1,1 @@
+"""Making a worktree ready to work in: copied files and installed dependencies."""
