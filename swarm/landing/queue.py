@@ -1,5 +1,6 @@
 """The merge queue. All that it knows is on the board, in git or among the outcomes, so any tick can be the first."""
 
+import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -140,6 +141,7 @@ class Queue:
         work = candidate.work
         return {
             "state": "completed",
+            "completed_at": time.time(),
             "reason": None,
             "held": False,
             "unchecked": not self._check,

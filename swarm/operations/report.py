@@ -31,7 +31,7 @@ class TaskResult(Spend):
     stuck: bool  # neither time nor another run is likely to move it
     after: list[str]
     commit: str | None
-    landed_at: float | None
+    completed_at: float | None
     unchecked: bool
     changed_tests: list[str]
     dropped_tests: list[str]
@@ -84,7 +84,6 @@ class Reporter:
         self._timeline = Timeline()
         self._total = _Tally()
         self._by_task: defaultdict[str | None, _Tally] = defaultdict(_Tally)
-        self._landed_at: dict[str, float] = {}
 
     def report(self) -> Report:
         with self._lock:
@@ -122,8 +121,6 @@ class Reporter:
                 if event["event"] == "spent":
                     self._total.add(event)
                     self._by_task[event["task"]].add(event)
-                elif event["event"] == "landed":
-                    self._landed_at[event["id"]] = line["at"]
 
     def _result(self, task: TaskDetail, dead_end: bool, seconds: float) -> TaskResult:
         return {
@@ -135,7 +132,7 @@ class Reporter:
             "stuck": dead_end or task["held"],
             "after": task["after"],
             "commit": task["commit"],
-            "landed_at": self._landed_at.get(task["id"]) if task["commit"] else None,
+            "completed_at": task["completed_at"],
             "unchecked": task["unchecked"],
             "changed_tests": task["changed_tests"],
             "dropped_tests": task["dropped_tests"],

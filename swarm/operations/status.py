@@ -84,6 +84,7 @@ def _task(board: Board, task: Task, reasons: Reasons, running: bool) -> TaskView
         "after": list(task.after),
         "branch": task.branch,
         "commit": task.commit,
+        "completed_at": task.completed_at,
         "folder": f"{board.folder}/tasks/{task.id}",
         "cost_usd": usd(task.cost),
         "unchecked": task.unchecked,

@@ -140,7 +140,7 @@ class Undo:
         # Its work, put back on top of the revert, is where a retry begins.
         work = repo.commit(repo.tree(tip), [revert], f"The work of {task.id}")
         undone = {"state": "cancelled", "reason": f"{lifecycle.UNDONE} {revert[:8]}", "base": revert, "head": work}
-        forgotten = {"commit": None, "unchecked": False}
+        forgotten = {"commit": None, "completed_at": None, "unchecked": False}
         obstacle = lander.land(self._project, self._branch, tip, revert, [(task, undone | forgotten)])
         if obstacle is None and task.branch:
             branch_tip, checkout = repo.checkout_of(task.branch)

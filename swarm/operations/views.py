@@ -16,6 +16,7 @@ class TaskView(TypedDict):
     after: list[str]
     branch: str | None
     commit: str | None
+    completed_at: float | None
     folder: str
     cost_usd: float | None
     unchecked: bool

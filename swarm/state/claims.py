@@ -115,7 +115,8 @@ def end(board: Board, claim: Claim, ending: Ending, max_attempts: int) -> None:
             fields = {"state": "submitted", "summary": ending.text, "submitted_at": time.time()}
             change.put("submitted", "tasks", task.id, owner=None, **fields)
         elif ending.kind == "complete":
-            change.put("completed", "tasks", task.id, owner=None, state="completed", summary=ending.text)
+            fields = {"state": "completed", "summary": ending.text, "completed_at": time.time()}
+            change.put("completed", "tasks", task.id, owner=None, **fields)
         elif ending.kind == "release":
             lifecycle.lose_attempt(change, task, "released", ending.text, max_attempts)
         elif ending.kind == "fail":

@@ -17,7 +17,7 @@ def lose_attempt(change: Change, task: Task, event: str, reason: str, max_attemp
     attempts, reason = task.attempts + 1, one_line(reason, MAX_REASON)
     change.put(event, "tasks", task.id, state="pending", owner=None, attempts=attempts, reason=reason)
     if attempts >= max_attempts:
-        fail(change, task, f"gave up after {count(attempts, 'attempt')} (max_attempts); the last: {reason}")
+        fail(change, task, f"{reason} (gave up after {count(attempts, 'attempt')}: max_attempts)")
 
 
 def fail(change: Change, task: Task, reason: str) -> None:

@@ -49,6 +49,7 @@ class Task(NamedTuple):
     marked: Sequence[str] = ()  # files that were handed back with conflict markers
     summary: str = ""
     submitted_at: float = 0.0
+    completed_at: float | None = None
 
     commit: str | None = None  # the merge that landed it
     target: str | None = None

@@ -13,6 +13,7 @@ from swarm.state import pulse, requests, runs
 from swarm.state.claims import Claim
 from swarm.state.folders import Folder
 from swarm.state.pulse import Pulse
+from swarm.state.records import USER
 from swarm.stopping import Stop, Stopped
 from swarm.team.bell import Bell
 from swarm.tools.base import Context
@@ -74,7 +75,8 @@ class Seat:
     def look_for_reasons_to_stop(self) -> None:
         with self.board.read() as state:
             if asked := requests.pending(state, requests.SHUTDOWN, self.name):
-                self.stop.set(f"{self.name} was asked to leave by {asked[0].sender}")
+                by = f"{self.name} was asked to leave by {'you' if asked[0].sender == USER else asked[0].sender}"
+                self.stop.set("the run was stopped" if state.run.stop else by)
             elif state.run.closing or state.run.id != self.run.id:
                 self.stop.set("the run has ended")
             elif self._watched and not self._watched[0].holds(state):

@@ -142,7 +142,7 @@ def test_hopeless_tasks_end_with_true_reasons_and_a_retry_goes_on(world, swarm, 
     assert (len(world.model.of("endless")), len(world.model.of("quitter"))) == (4, 2)
     reasons = [task["reason"] for task in tasks(swarm)[:4]]
     assert "4 model calls (max_task_calls)" in reasons[0] and "no file missing" in reasons[0]
-    assert "2 attempts (max_attempts)" in reasons[1] and "there is no database" in reasons[1]
+    assert "2 attempts: max_attempts" in reasons[1] and "there is no database" in reasons[1]
     assert reasons[2:] == [
         "waits for TASK-001, which failed",
         "waits for TASK-003, which waits for TASK-001, which failed",

@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
-from swarm.cli.show.team import members, waiting_for_user
+from swarm.cli.show.team import action_of, members, waiting_for_user
 from swarm.operations.reasons import MERGE, NOT_BEGUN, QUEUED, RETRY, resume_of
 from swarm.operations.views import Status, TaskView, TeammateView
 from swarm.state import pulse
@@ -141,20 +142,23 @@ def _stuck(tasks: list[TaskView]) -> list[tuple[str, str]]:
 
 def _task_sections(tasks: list[TaskView], width: int, most: int) -> tuple[Section, Section, Section]:
     def section(title: str, style: str, chosen: Sequence[TaskView]) -> Section:
-        return Section(title, style, [_task_row(task, width) for task in chosen[:most]], len(chosen))
+        titles = [cell_len(one_line(task["title"])) for task in chosen[:most]]
+        title_width = min(max(titles, default=0), width * 2 // 5)
+        return Section(title, style, [_task_row(task, title_width) for task in chosen[:most]], len(chosen))
 
+    done = sorted((task for task in tasks if task["state"] == "completed"), key=lambda task: task["completed_at"] or 0)
     return (
         section("Merge queue", "magenta", [task for task in tasks if task["state"] == "submitted"]),
         section("To do", "", [task for task in tasks if task["state"] == "pending"]),
-        section("Done", "green", [task for task in reversed(tasks) if task["state"] == "completed"]),
+        section("Done", "green", done[::-1]),
     )
 
 
-def _task_row(task: TaskView, width: int) -> Text:
+def _task_row(task: TaskView, title_width: int) -> Text:
     aside = (task["commit"] or "")[:8] + " unchecked" * task["unchecked"]
     if task["reason"] not in (None, NOT_BEGUN, QUEUED):
         aside = task["reason"] or ""
-    title = _fitted(task["title"], width // 2) if aside else Text(one_line(task["title"]))
+    title = _fitted(task["title"], title_width) if aside else Text(one_line(task["title"]))
     return Text.assemble(f"{task['id']}  ", title, "  ", (one_line(aside), "dim"))
 
 
@@ -180,24 +184,18 @@ def _member_row(member: TeammateView, title: str, width: int) -> Text:
     who, since = f"{member['name']:<10} {member['task'] or '':<9} ", duration(time.time() - member["since"])
     title_width = (width - len(who)) * 9 // 20
     action_width = width - len(who) - title_width - len(since) - 3
-    action = _fitted(_action(member), action_width, _style(member))
+    action = _fitted(action_of(member), action_width, _style(member))
     return Text.assemble(who, _fitted(title, title_width), "  ", action, " ", (since, "dim"))
 
 
 def _member_cell(member: TeammateView, width: int) -> Text:
-    name, task, action = member["name"], member["task"] or "", _action(member)
+    name, task, action = member["name"], member["task"] or "", action_of(member)
     who = f"{name:<10} {task:<9} "
     if width < WIDE_CELL:
         number = task and f"#{int(task.removeprefix('TASK-'))}"
         who = f"{name.removeprefix('worker-'):>2} {number:<4} "
         action = action.removeprefix("the ").replace("_", " ").split()[0]
     return Text.assemble(who, _fitted(action, width - len(who) - 1, _style(member)), " ")
-
-
-def _action(member: TeammateView) -> str:
-    if member["doing"] == pulse.TOOL and member["detail"]:
-        return member["detail"]
-    return f"{member['doing']} {member['detail']}"
 
 
 def _style(member: TeammateView) -> str:

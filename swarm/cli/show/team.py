@@ -8,6 +8,7 @@ from swarm.cli.show import tasks
 from swarm.cli.show.layout import clock, paragraphs, what_next
 from swarm.operations.reasons import in_order, resume_of
 from swarm.operations.views import RequestView, Status, TeammateView
+from swarm.state import pulse
 from swarm.text import dollars, duration, one_line, spoken
 
 MOST_MESSAGES = 10
@@ -58,6 +59,12 @@ def members(found: Status) -> list[TeammateView]:
     return [each for each in (found["lead"], *found["teammates"]) if each]
 
 
+def action_of(member: TeammateView) -> str:
+    if member["doing"] == pulse.TOOL and member["detail"]:
+        return member["detail"]
+    return f"{member['doing']} {member['detail']}"
+
+
 def waiting_for_user(views: list[RequestView]) -> list[RequestView]:
     return [view for view in views if view["state"] == "pending" and view["to"] == "user"]
 
@@ -104,7 +111,7 @@ def _run_news(found: Status) -> list[str]:
 
 
 def _at_work(view: TeammateView) -> str:
-    return f"{view['name']:<10}  {view['task'] or '':<8}  {view['doing']} {one_line(view['detail'])}".rstrip()
+    return f"{view['name']:<10}  {view['task'] or '':<8}  {one_line(action_of(view))}"
 
 
 def _teammate(view: TeammateView) -> str:

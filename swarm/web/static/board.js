@@ -14,7 +14,7 @@ const COLUMNS = {
 
 export function board({ status, tasks }) {
   const owners = new Map(status.teammates.map((teammate) => [teammate.task, teammate.name]));
-  const latestFirst = tasks.toSorted((a, b) => (b.landed_at ?? 0) - (a.landed_at ?? 0));
+  const latestFirst = tasks.toSorted((a, b) => (b.completed_at ?? 0) - (a.completed_at ?? 0));
   const columns = Object.entries(COLUMNS).map(([name, title]) => {
     const cards = latestFirst.filter((task) => tone(task) === name).map((task) => card(task, owners.get(task.id)));
     if (name === "cancelled" && !cards.length) return null;
@@ -27,7 +27,7 @@ export function board({ status, tasks }) {
 }
 
 function card(task, owner) {
-  const asides = [owner, task.commit?.slice(0, 8), task.landed_at && ago(task.landed_at), task.reason];
+  const asides = [owner, task.commit?.slice(0, 8), task.completed_at && ago(task.completed_at), task.reason];
   const flags = [
     task.unchecked && "unchecked",
     task.changed_tests.length > 0 && "changed tests",

@@ -119,7 +119,8 @@ export function team({ lead, teammates }) {
 
 function member({ name, state, task, doing, detail, since, silent }) {
   const tone = silent ? "stuck" : { working: "in_progress", waiting: "asking" }[state] ?? "pending";
-  const action = [silent && "silent", doing, duration(Date.now() / 1000 - since)].filter(Boolean).join(" · ");
+  const what = doing === "tool" && detail ? detail.replace(/^(.{28}).{2,}$/su, "$1…") : doing;
+  const action = [silent && "silent", what, duration(Date.now() / 1000 - since)].filter(Boolean).join(" · ");
   return h("li", { key: name, class: tone, title: detail },
     h("strong", {}, name), task && taskLink(task), h("span", { class: "soft" }, action),
   );

@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from swarm.cli.show.panel import panel
 
 def task(number, state="pending", **fields):
     plain = {"reason": None, "next": None, "held": False, "owner": None, "commit": None, "unchecked": False}
+    plain["completed_at"] = None
     return {"id": f"TASK-{number:03}", "title": "表題 [/x]\x1b[2J\n" * 20, "state": state, **plain, **fields}
 
 
@@ -68,3 +70,8 @@ def test_a_failed_task_speaks_for_those_that_wait_on_it_and_a_held_one_for_itsel
         "  TASK-003 is held: your edits are in the way",
         "  swarm task retry 2  TASK-002 failed: gave up",
     ]
+
+
+def test_what_was_done_last_is_shown_first():
+    tasks = [task(n, "completed", completed_at=at) for n, at in ((1, 20.0), (2, 30.0), (3, 10.0))]
+    assert re.findall(r"TASK-00(\d)", panel(status(0, tasks), 80, 24, "").plain) == ["2", "1", "3"]
