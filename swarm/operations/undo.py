@@ -14,6 +14,7 @@ from swarm.operations import preflight
 from swarm.project import Project
 from swarm.state import lifecycle
 from swarm.state.board import Board
+from swarm.state.fold import Event
 from swarm.state.records import Task
 from swarm.stopping import Stop
 from swarm.text import listing, one_line
@@ -93,7 +94,8 @@ class Undo:
 
     def _require_check(self, tip: str, revert: str) -> None:
         project = self._project
-        check = project.settings.check or project.board.run.check or detect.check_command(self._repo, tip)
+        check = project.settings.check or _last_check(project.board, self._branch)
+        check = check or detect.check_command(self._repo, tip)
         if check is None:
             return
         command = Command(check)
@@ -147,6 +149,19 @@ class Undo:
             if checkout is None and branch_tip in (task.head, None):  # else the user has made it their own
                 repo.set_branch(task.branch, work, why="swarm: undo")
         return obstacle
+
+
+def _last_check(board: Board, branch: str) -> str | None:
+    """The check of the latest run that had one for this branch. The last run may have been a plan, or elsewhere."""
+    runs: list[Event] = []
+    for line in board.journal().read():
+        for event in line["events"]:
+            if event["event"] == "run_began":
+                runs.append(event["set"])
+            elif event.get("table") == "run" and runs:
+                runs[-1] |= event["set"]
+    checks = [run["check"] for run in runs if run["target"] == branch and run["command"] != "plan"]
+    return next(filter(None, reversed(checks)), None)
 
 
 def _nothing_to_undo(task: Task) -> SwarmError:

@@ -2,6 +2,8 @@ import pytest
 
 from swarm.api import Swarm, SwarmError
 from swarm.landing import lander
+from swarm.state import runs
+from swarm.state.records import Run
 
 # Each file in t/ is a test, which passes if the file that it names exists.
 SUITE = """
@@ -122,3 +124,13 @@ def test_an_undo_that_a_landing_overtakes_is_made_and_checked_anew(inside, new_y
     swarm.undo(task)
     assert inside.git("ls-files").split() == ["README.md", "b"]
     assert len(yard.events("checked")) == 4  # the first tree, and with a, with both, and with b alone
+
+
+def test_the_check_is_that_of_the_branch_whatever_ran_since(inside, new_yard, swarm):
+    yard = new_yard("test ! -e b || test -e a")
+    needed = land(yard, {"a": "a\n"})
+    land(yard, {"b": "b\n"})
+    runs.begin(yard.board, Run("elsewhere", "start", target="aside", check="true"))
+    runs.begin(yard.board, Run("planning", "plan", target="trunk"))
+
+    assert "test ! -e b || test -e a" in refused(swarm, inside, needed)
