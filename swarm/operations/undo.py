@@ -106,9 +106,13 @@ class Undo:
             verdict = ratchet.judge(baseline, self._runs(command, revert, times), may_drop=not baseline.tests)
             if verdict.ok:
                 return
+        now = self._outcome(command, tip)
+        cure = "Undo the tasks that build on it first"
+        if not now.green and now.tests is None:  # with only an exit code to go by, nothing shows that it is no worse
+            cure = f"It fails on {self._branch} as it stands, too. Mend that first"
         raise Unfinished(
             f"Without {self._task.id}, {command} fails: {verdict.problem}. Nothing was changed.\n\n{verdict.output}",
-            "Undo the tasks that build on it first.",
+            f"{cure}, or name another check with --check.",
         )
 
     def _is_harmless(self, command: Command, tip: str, revert: str) -> bool:

@@ -134,3 +134,9 @@ def test_the_check_is_that_of_the_branch_whatever_ran_since(inside, new_yard, sw
     runs.begin(yard.board, Run("planning", "plan", target="trunk"))
 
     assert "test ! -e b || test -e a" in refused(swarm, inside, needed)
+
+
+def test_a_target_that_fails_already_is_not_blamed_on_later_tasks(inside, new_yard, swarm):
+    task = land(new_yard("test ! -e bad"), {"a": "a\n"})
+    inside.commit({"bad": ""})
+    assert "It fails on trunk as it stands, too" in refused(swarm, inside, task)
