@@ -51,10 +51,11 @@ def retry(board: Board, name: str, note: str = "") -> Task:
         _require_retriable(change.state, task)
         renewed = {"calls": 0, "attempts": 0, "budget_used": 0.0}
         change.put("retried", "tasks", task.id, state="pending", held=False, reason=None, **renewed)
-        mail.withdraw(change, task.id)
-        if task.claim and task.state != "pending":  # until this is read, no call that was cut short is repeated
-            before = f"failed: {task.reason}" if task.state == "failed" else task.reason or task.state
-            mail.post(change, SWARM, task.id, REOPENED.format(before=before), about=task.id)
+        if task.state != "pending":  # else an earlier retry's word may be unread, and must stay
+            mail.withdraw(change, task.id)
+            if task.claim:  # until this is read, no call that was cut short is repeated
+                before = f"failed: {task.reason}" if task.state == "failed" else task.reason or task.state
+                mail.post(change, SWARM, task.id, REOPENED.format(before=before), about=task.id)
         if note.strip():
             mail.post(change, USER, task.id, note)
     return board.task(task.id)

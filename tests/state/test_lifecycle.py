@@ -138,3 +138,13 @@ def test_a_retry_renews_a_failed_task_unless_its_replacement_is_alive(new_yard, 
 
     assert (retried.state, retried.attempts, retried.reason) == ("pending", 0, None)
     assert "reopened" in yard.mail(task)
+
+
+def test_a_second_retry_leaves_the_word_that_the_task_was_reopened(new_yard, swarm):
+    yard = new_yard()
+    task = yard.submit({"a": "a"})
+
+    swarm.retry_task(task)
+    swarm.retry_task(task, "The note that I forgot")
+
+    assert yard.mail(task).count("reopened") == 1 and "I forgot" in yard.mail(task)
