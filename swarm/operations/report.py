@@ -31,6 +31,7 @@ class TaskResult(Spend):
     stuck: bool  # neither time nor another run is likely to move it
     after: list[str]
     commit: str | None
+    target: str | None  # the branch that holds that commit
     completed_at: float | None
     unchecked: bool
     changed_tests: list[str]
@@ -89,6 +90,7 @@ class Reporter:
         with self._lock:
             with self._board.read() as state:
                 tasks, dead_ends = status.details(self._board, list(state.tasks)), _dead_ends(state)
+                targets = {task.id: task.target for task in state.having("completed")}
                 run, flaky = state.run, list(state.totals.flaky)
             self._catch_up()
             running = status.is_running(run)
@@ -102,7 +104,10 @@ class Reporter:
                 "running": running,
                 "seconds": seconds,
                 **self._total.view(),
-                "tasks": [self._result(task, task["id"] in dead_ends, worked.get(task["id"], 0)) for task in tasks],
+                "tasks": [
+                    self._result(task, targets.get(task["id"]), task["id"] in dead_ends, worked.get(task["id"], 0))
+                    for task in tasks
+                ],
                 "overhead": self._by_task[None].view(),
                 "flaky": flaky,
                 "parallelism": {
@@ -122,7 +127,7 @@ class Reporter:
                     self._total.add(event)
                     self._by_task[event["task"]].add(event)
 
-    def _result(self, task: TaskDetail, dead_end: bool, seconds: float) -> TaskResult:
+    def _result(self, task: TaskDetail, target: str | None, dead_end: bool, seconds: float) -> TaskResult:
         return {
             "id": task["id"],
             "title": task["title"],
@@ -132,6 +137,7 @@ class Reporter:
             "stuck": dead_end or task["held"],
             "after": task["after"],
             "commit": task["commit"],
+            "target": target if task["commit"] else None,
             "completed_at": task["completed_at"],
             "unchecked": task["unchecked"],
             "changed_tests": task["changed_tests"],

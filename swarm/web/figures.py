@@ -1,6 +1,6 @@
 """The wording that the report's two forms, text and HTML, share."""
 
-from swarm.api import Report
+from swarm.api import Report, TaskResult
 from swarm.text import duration, listing
 
 TEAM_TIME = {
@@ -38,6 +38,16 @@ def team_time(report: Report) -> list[tuple[str, float, float]]:
 
 def other_time(report: Report) -> list[tuple[str, float]]:
     return [(name, report["time"][part]) for part, name in OTHER_TIME.items()]
+
+
+def completed(report: Report) -> dict[str, list[TaskResult]]:
+    """Under a heading for each branch, since runs may have had different targets."""
+    groups: dict[str, list[TaskResult]] = {}
+    for task in sorted(report["tasks"], key=lambda task: not task["commit"]):
+        if task["state"] == "completed":
+            heading = f"Landed on {task['target']}" if task["commit"] else "Completed with nothing to land"
+            groups.setdefault(heading, []).append(task)
+    return groups
 
 
 def flags(report: Report) -> list[str]:

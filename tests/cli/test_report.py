@@ -1,4 +1,5 @@
 import json
+import re
 
 from swarm.api import Swarm
 from swarm.state import drafts, lifecycle
@@ -51,3 +52,18 @@ def test_every_form_says_what_landed_what_did_not_and_what_to_look_at(world, new
     checks = [(each["on"], each["green"], each["output"]) for each in swarm.checks(landed)]
     assert checks[0] == ("branch", True, "checking\n") and checks[-1] == ("queue", True, "checking\n")
     assert swarm.checks(failed) == []
+
+
+def test_each_landing_is_listed_under_the_branch_that_has_it(world, new_yard, typed):
+    world.git("branch", "aside")
+    for target in ("trunk", "aside"):
+        yard = new_yard(target=target)
+        yard.submit({target: "text"})
+        yard.settle()
+
+    typed(world, "report", "--html", "report.html")
+    for form in (typed(world, "report").out, world.read("report.html")):
+        assert re.findall(r"Landed on \w+|TASK-\d+", form)[:4] == [
+            *("Landed on trunk", "TASK-001"),
+            *("Landed on aside", "TASK-002"),
+        ]

@@ -29,8 +29,10 @@ def report(found: Report) -> str:
     headline = f"{len(done)} of {count(len(tasks), 'task')} completed, {span}{' so far' if found['running'] else ''}."
     return paragraphs(
         [headline, f"Cost: {dollars(found['cost_usd'])}"],
-        titled(f"Landed on {found['target']}:", [_row(task, task["commit"][:8]) for task in done if task["commit"]]),
-        titled("Completed with nothing to land:", [_row(task) for task in done if not task["commit"]]),
+        *(
+            titled(f"{heading}:", [_row(task, (task["commit"] or "")[:8]) for task in group])
+            for heading, group in figures.completed(found).items()
+        ),
         titled("Not landed:", [_unfinished(task) for task in tasks if task["state"] != "completed"]),
         titled("Worth a look:", figures.flags(found)),
         titled("Spending:", _spending(found) if found["calls"] else []),
