@@ -13,6 +13,8 @@ def test_an_empty_board_has_a_report_in_every_form(world, typed):
     said = typed(world, "report", "--json", "--html", "report.html")
     assert json.loads(said.out)["tasks"] == [] and "No run yet" in world.read("report.html")
     assert "no/such.html" in typed(world, "report", "--html", "no/such.html", code=2).err
+    typed(world, "task", "add", "Not begun")
+    assert typed(world, "report").out.startswith("0 of 1 task completed, with no run yet.")
 
 
 def test_every_form_says_what_landed_what_did_not_and_what_to_look_at(world, new_yard, typed):

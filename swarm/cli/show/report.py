@@ -25,8 +25,9 @@ def report(found: Report) -> str:
     if not tasks and not found["runs"]:
         return 'There is nothing to report yet. Try `swarm start "a goal"`.'
     done = [task for task in tasks if task["state"] == "completed"]
-    span = f"in {count(len(found['runs']), 'run')} of {figures.fine_duration(found['seconds'])}"
-    headline = f"{len(done)} of {count(len(tasks), 'task')} completed, {span}{' so far' if found['running'] else ''}."
+    span = f"in {figures.fine_duration(found['seconds'])} over {count(len(found['runs']), 'run')}"
+    span = span + " so far" * found["running"] if found["runs"] else "with no run yet"
+    headline = f"{len(done)} of {count(len(tasks), 'task')} completed, {span}."
     return paragraphs(
         [headline, f"Cost: {dollars(found['cost_usd'])}"],
         *(
