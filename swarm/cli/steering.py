@@ -8,6 +8,7 @@ from swarm.api import Swarm
 from swarm.cli import show
 from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say_who_waits
 from swarm.cli.output import say, say_answer, say_json
+from swarm.operations.reasons import resume_of
 
 app = typer.Typer()
 
@@ -80,5 +81,5 @@ def _answer(swarm: Swarm, request: str, approve: bool, feedback: str, json: bool
 
 
 def _say_if_not_running(swarm: Swarm) -> None:
-    if not swarm.status()["running"]:
-        say("No run is going, so this waits for the next `swarm start`.")
+    if not (found := swarm.status())["running"]:
+        say(f"No run is going, so this waits for the next `swarm start`. Next: {resume_of(found)}")

@@ -173,3 +173,9 @@ def test_a_teammate_reads_the_board_and_reserves_its_next_task(world, add):
     assert own.failed and "yours already" in own.last
     assert unknown.failed and not reserved.failed
     assert list(dict.fromkeys(call.name for call in world.model.calls)) == ["chooser", "third", "second"]
+
+
+def test_mail_between_runs_names_the_command_that_goes_on_with_its_flags(world, typed):
+    task = world.add("a", write("a"), done())
+    world.start("--into", "aside", "--no-merge")
+    assert "Next: swarm start --check true --into aside --no-merge" in typed(world, "send", task, "Hello").out
