@@ -18,7 +18,7 @@ def report(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained HTML file.")] = None,
     json: Json = False,
 ) -> None:
-    """Sum up all runs: what landed and what did not, the cost, and where the time went."""
+    """Sum up all runs. Shows what landed and what did not, the cost, and where the time went."""
     found = opened(context).report()
     if html:
         from swarm.web.report import as_html  # here, so that the other commands start quickly

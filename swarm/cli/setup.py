@@ -41,7 +41,7 @@ def init(
 def doctor(
     context: typer.Context, check: Check = None, sandbox: Sandbox = None, network: Network = None, json: Json = False
 ) -> None:
-    """Try git, the settings, the key, the sandbox, disk space, set-up and the check. It costs nothing."""
+    """Try all that a run needs, at no cost. That is git, the settings, the key, sandbox, disk, set-up and check."""
     from swarm.operations.doctor import examine
 
     findings = []

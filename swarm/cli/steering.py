@@ -6,7 +6,7 @@ import typer
 
 from swarm.api import Swarm
 from swarm.cli import show
-from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say_who_waits
+from swarm.cli.common import Check, Json, Network, Sandbox, TaskId, example, opened, say_who_waits, task_ids
 from swarm.cli.output import say, say_answer, say_json
 from swarm.operations.reasons import resume_of
 
@@ -19,7 +19,7 @@ Feedback = Annotated[str, typer.Option(metavar="TEXT", help="What the teammate s
 @app.command(epilog=example('swarm send TASK-002 "Keep the old API working"'))
 def send(
     context: typer.Context,
-    to: Annotated[str, typer.Argument(help="A teammate, lead, or a task.")],
+    to: Annotated[str, typer.Argument(help="A teammate, lead, or a task.", autocompletion=task_ids)],
     text: Annotated[str, typer.Argument(help="Up to 16,000 characters.")],
     json: Json = False,
 ) -> None:

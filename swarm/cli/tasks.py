@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from swarm.cli import show
-from swarm.cli.common import Json, TaskId, example, folder, opened, say_who_waits
+from swarm.cli.common import Json, TaskId, example, folder, opened, say_who_waits, task_ids
 from swarm.cli.output import say, say_answer, say_json
 from swarm.text import count
 
@@ -15,7 +15,10 @@ app = typer.Typer(
 )
 
 Body = Annotated[str | None, typer.Option(metavar="TEXT", help="All that its teammate needs to know.")]
-After = Annotated[list[str] | None, typer.Option(metavar="ID", help="A task that must land first. Repeatable.")]
+After = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="A task that must land first. Repeatable.", autocompletion=task_ids),
+]
 Accept = Annotated[str | None, typer.Option(metavar="CMD", help="A command that must exit 0 once it is done.")]
 Files = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="What it will change. Repeatable.")]
 Role = Annotated[str | None, typer.Option(metavar="NAME", help="Such as researcher, or a role of swarm.toml.")]
@@ -65,7 +68,7 @@ def import_tasks(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be added, and add nothing.")] = False,
     json: Json = False,
 ) -> None:
-    """Add all the tasks of a Markdown checklist, or of a JSON, JSON Lines or CSV file, or none of them."""
+    """Add all the tasks of a file, or none. It is a Markdown checklist, JSON, JSON Lines or CSV."""
     source = sys.stdin.buffer if file == "-" else folder(context) / file
     imported = opened(context).import_tasks(source, dry_run=dry_run)
     if json:

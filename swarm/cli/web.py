@@ -17,7 +17,7 @@ def web(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 is any free one.")] = 0,
     no_open: Annotated[bool, typer.Option("--no-open", help="Print the address, and open no browser.")] = False,
 ) -> None:
-    """Watch and steer the board in a browser, during a run or between runs."""
+    """Watch and steer the board in a browser. It works during a run and between runs."""
     import webbrowser  # here, so that the other commands start quickly
 
     from swarm.web.server import serve

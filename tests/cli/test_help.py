@@ -44,17 +44,25 @@ def test_every_help_has_an_example_of_its_command_with_real_flags(name, capsys):
         assert used <= flags(COMMANDS[name])
 
 
+@pytest.mark.parametrize("words", [[], ["task"]])
+def test_no_summary_is_cut_short_in_a_list_of_commands(words, capsys):
+    COMMANDS["swarm"].main([*words, "--help"], "swarm", standalone_mode=False, terminal_width=78)
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]
+
+
 def test_bash_completes_commands_flags_and_task_ids(inside):
     Swarm(inside.repo).add_task("A task")
     script = """
         eval "$(swarm --show-completion)"
         tab() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _swarm_completion swarm; echo "${COMPREPLY[@]}"; }
+        tab swarm task add Title --after T; tab swarm send T
         tab swarm task ca; tab swarm status --w; tab swarm undo T; cd ..; tab swarm undo T; tab swarm -C "$1" logs T
     """
     (inside.root / "link").symlink_to(inside.repo)
     command = ["bash", "-c", script, "bash", "link"]
     ran = subprocess.run(command, cwd=inside.repo, env=inside.env, capture_output=True, text=True)
-    assert (ran.stdout.splitlines(), ran.stderr) == (["cancel", "--watch", "TASK-001", "", "TASK-001"], "")
+    offered = ["TASK-001", "TASK-001", "cancel", "--watch", "TASK-001", "", "TASK-001"]
+    assert (ran.stdout.splitlines(), ran.stderr) == (offered, "")
 
 
 def table(heading):
