@@ -37,8 +37,10 @@ def opened(context: typer.Context, **settings: Any) -> Swarm:
 
 
 def say_who_waits(swarm: Swarm, cancelled: str) -> None:
-    tasks = swarm.status()["tasks"]
-    if stuck := [task["id"] for task in tasks if task["state"] == "pending" and cancelled in task["after"]]:
+    later = [task for task in swarm.status()["tasks"] if cancelled in task["after"]]
+    if going := [task["id"] for task in later if task["state"] in ("in_progress", "submitted")]:
+        say(f"Begun on top of it, and may still land: {listing(going)}. `swarm task cancel` stops a task.")
+    if stuck := [task["id"] for task in later if task["state"] == "pending"]:
         say(
             f"Still waiting for it: {listing(stuck)}. Cancel those too, or change their --after with `swarm task edit`."
         )

@@ -179,3 +179,11 @@ def test_mail_between_runs_names_the_command_that_goes_on_with_its_flags(world, 
     task = world.add("a", write("a"), done())
     world.start("--into", "aside", "--no-merge")
     assert "Next: swarm start --check true --into aside --no-merge" in typed(world, "send", task, "Hello").out
+
+
+def test_an_undo_names_the_work_that_was_begun_on_top_of_the_task(world, new_yard, typed):
+    yard = new_yard()
+    first = yard.submit({"a": "a"})
+    yard.settle()
+    second = yard.submit({"b": "b"}, after=[first])
+    assert f"may still land: {second}" in typed(world, "undo", first, "--sandbox", "off").out
