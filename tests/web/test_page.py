@@ -127,3 +127,18 @@ def test_a_thousand_tasks_are_worked_by_keyboard_in_light_and_dark(inside, serve
 
     server.send_signal(signal.SIGINT)
     expect(page.locator("#page > .problem")).to_contain_text("The server does not answer")
+
+
+def test_the_focus_returns_to_a_card_that_moved_while_its_task_was_open(inside, server, page):
+    swarm = Swarm(inside.repo)
+    task = swarm.add_task("Moving")
+    page.goto(server.address)
+    page.locator(".card").press("Enter")
+    expect(page.locator("#task h2")).to_have_text("Moving")
+    swarm.cancel_task(task)
+    moved = page.locator(".cancelled .card")
+    expect(moved).to_have_count(1)
+
+    page.keyboard.press("Escape")
+
+    expect(moved).to_be_focused()

@@ -15,10 +15,12 @@ const TABS = {
 };
 const dialog = document.getElementById("task");
 const close = () => (location.hash = link({ task: null, tab: null }));
+let openerId; // the browser returns the focus to the element itself, but a card is made anew when it changes column
 
 export function followTheOpenTask() {
   addEventListener("hashchange", keepLooking(look));
   dialog.addEventListener("cancel", close); // Escape
+  dialog.addEventListener("close", () => document.getElementById(openerId)?.focus());
   dialog.addEventListener("mousedown", (event) => event.target === dialog && close()); // on the backdrop
 }
 
@@ -28,7 +30,9 @@ async function look() {
   const content = await fetched(id, chosen("tab", TABS)).catch((error) => [heading(id), trouble(error)]);
   if (location.hash !== here) return; // the user has moved on
   draw(dialog, h("article", {}, content));
-  if (!dialog.open) dialog.showModal();
+  if (dialog.open) return;
+  openerId = document.activeElement.id;
+  dialog.showModal();
 }
 
 async function fetched(id, tab) {
