@@ -146,16 +146,19 @@ class Swarm:
         lists = {"after": after, "files": files, "may_change": may_change}
         fields: dict[str, Any] = {name: value for name, value in singles.items() if value is not None}
         fields |= {name: _listed(values) for name, values in lists.items() if values is not None}
+        self._clear_up()
         return self.task(drafts.edit(self._board, str(task), fields).id)
 
     @guarded
     def cancel_task(self, task: Id) -> TaskDetail:
         """Stops work on a task. Its branch is kept, and it never lands."""
+        self._clear_up()
         return self.task(lifecycle.cancel(self._board, str(task)).id)
 
     @guarded
     def retry_task(self, task: Id, note: str = "") -> TaskDetail:
         """Gives a task new calls, attempts and budget. It keeps its work, and its teammate reads the note."""
+        self._clear_up()
         return self.task(lifecycle.retry(self._board, str(task), note).id)
 
     @guarded
@@ -280,6 +283,13 @@ class Swarm:
 
         wanted = Order(command, given=self._flags, **order)
         return run(self._repo, self._board, self._settings(), wanted, on_event or (lambda event: None))
+
+    def _clear_up(self) -> None:
+        """The tasks of a killed run are shown as pending, and must be that before they are steered."""
+        if status.was_killed(self._board):
+            from swarm.operations.stop import clear_up
+
+            clear_up(self._repo, self._board)
 
     def _settings(self) -> "Settings":
         from swarm import config

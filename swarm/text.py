@@ -64,7 +64,7 @@ def spoken(state: str) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+    return f"${amount:.4f}" if 0 < amount < 0.00995 else f"${amount:.2f}"
 
 
 def duration(seconds: float) -> str:

@@ -21,6 +21,13 @@ def is_running(run: Run) -> bool:
     return run.ended is None and processes.alive(run.pid, run.born)
 
 
+def was_killed(board: Board) -> bool:
+    """Whether the last run is over, and has left something to clear up."""
+    with board.read() as state:
+        untidy = state.run.ended is None or state.members or state.landings
+        return bool(state.run.id and untidy) and not is_running(state.run)
+
+
 def live_members(state: State) -> list[Member]:
     return [member for member in state.members.values() if processes.alive(member.pid, member.born)]
 

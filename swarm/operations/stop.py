@@ -7,7 +7,7 @@ from collections.abc import Callable
 from swarm import config
 from swarm.errors import SwarmError
 from swarm.operations.run import run_lock
-from swarm.operations.status import is_running
+from swarm.operations.status import is_running, was_killed
 from swarm.project import Project
 from swarm.state import runs
 from swarm.state.board import Board
@@ -34,13 +34,17 @@ def stop_run(repo: Repo, board: Board, *, now: bool) -> bool:
             processes.kill(run.pid, run.born)
         _wait(lambda: not processes.alive(run.pid, run.born), EXIT_SECONDS)
     with board.read() as state:
-        members = list(state.members.values())
-        untidy = state.run.ended is None or members or state.landings
-    if run.id and board.run.id == run.id and untidy:
-        processes.end([each for member in members for each in processes.family(member.pid, member.born)])
+        members = list(state.members.values()) if state.run.id == run.id else []
+    processes.end([each for member in members for each in processes.family(member.pid, member.born)])
+    clear_up(repo, board)
+    return running
+
+
+def clear_up(repo: Repo, board: Board) -> None:
+    """Saves the work and frees the tasks of a run that was killed."""
+    if was_killed(board):
         with run_lock(board):
             recovery.after_run(Project(repo, board, _settings(repo)))
-    return running
 
 
 def stop_teammate(board: Board, name: str, *, now: bool) -> None:

@@ -71,7 +71,7 @@ def _require_retriable(state: State, task: Task) -> None:
     if task.state == "in_progress":
         raise SwarmError(
             f"{task.id} is in progress, so there is nothing to retry.",
-            f'`swarm send {task.id} "…"` tells its teammate something. If the run was killed, `swarm start` goes on.',
+            f'`swarm send {task.id} "…"` tells its teammate something.',
         )
     heirs = [each for each in state.tasks.values() if each.replaces == task.id]
     heirs += [each for each in state.tasks.values() if each.replaces in {heir.id for heir in heirs}]
@@ -86,5 +86,5 @@ def _require_not_landing(state: State, task: Task) -> None:
     if any(outcome["id"] == task.id for landing in state.landings.values() for outcome in landing.outcomes):
         raise SwarmError(
             f"{task.id} has passed the check and is landing.",
-            f"Once it has (`swarm start` finishes what a kill cut short), `swarm undo {task.number}` reverts it.",
+            f"Once it has, `swarm undo {task.number}` reverts it.",
         )

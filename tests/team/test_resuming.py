@@ -1,8 +1,11 @@
 """What a later run makes of what an earlier one left half done."""
 
+import contextlib
 import shlex
 
-from tests.support.model import Answer, done, use, write
+import psutil
+
+from tests.support.model import Answer, bash, done, use, write
 from tests.support.world import until
 
 
@@ -29,3 +32,20 @@ def test_a_rejected_request_fails_its_own_task_and_stops_neither_the_lead_nor_th
     assert world.landed() == [slip] and world.task(slip)["attempts"] == 0
     world.start()
     assert len(world.model.of("lead")) == 1
+
+
+def test_the_task_of_a_killed_run_can_be_retried_with_its_edits_saved(world):
+    world.add("a", lambda call: done() if "That will do" in call.heard else bash("touch a.txt; sleep 600"))
+    run = world.launch("start", "--check", "true", "--workers", 1)
+    until(lambda: world.processes("sleep"))
+    for process in world.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.suspend()  # so that none saves anything on seeing another die
+    for process in world.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    run.wait()
+    world.swarm("task", "retry", 1, "--note", "That will do")
+    assert "a.txt" in world.swarm("diff", 1)
+    world.start()
+    assert world.has("a.txt")
