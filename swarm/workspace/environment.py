@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -101,7 +102,14 @@ def _sources(path: Path) -> str | None:
         return None
     source = path / "src"
     holds_packages = any(source.glob("**/*.py")) and not (source / "__init__.py").exists()
-    return str(source if holds_packages else path)
+    folders = [source, path] if holds_packages else [path]
+    return next((str(folder) for folder in folders if not _hides_standard_module(folder)), None)
+
+
+def _hides_standard_module(folder: Path) -> bool:
+    """Such as `src/types.py`, which is imported as `src.types`. With its folder first, Python could not even start."""
+    names = [*(path.stem for path in folder.glob("*.py")), *(path.parent.name for path in folder.glob("*/__init__.py"))]
+    return not sys.stdlib_module_names.isdisjoint(names)
 
 
 def program_folders(variables: Mapping[str, str]) -> list[Path]:

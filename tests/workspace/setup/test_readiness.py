@@ -213,6 +213,13 @@ def test_an_editable_install_leads_to_the_worktree_with_its_generated_files(insi
     assert "No module named 'pkg.old'" in sh(yard, "! python -c 'import pkg.old'")
 
 
+def test_a_module_named_like_a_standard_one_does_not_hide_it(inside, new_yard):
+    inside.commit({"pyproject.toml": "", "src/types.py": "OURS = 1\n"})
+    yard = new_yard()
+    take(yard)
+    assert sh(yard, "python -c 'import functools, src.types; print(src.types.OURS)'") == "1"
+
+
 def test_pip_in_set_up_installs_into_the_worktree_even_without_a_sandbox(inside, installed, new_yard):
     (installed / "pip.py").write_text("import site; open(site.getsitepackages()[0] + '/added.py', 'w')")
     before = sorted((inside.repo / ".venv").rglob("*"))
