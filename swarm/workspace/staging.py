@@ -1,5 +1,6 @@
 """Puts a worktree's files into its index, less those that may not land."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +25,9 @@ class Staging(NamedTuple):
             self._unstage_unfit(began, submodules)
         new, unwanted = self.others()
         huge, nested = self._huge(new), [path for path in new if path.endswith("/")]
+        paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *unwanted))]
         # Git would look into a submodule, unconfined and by whatever settings a task has put there.
-        paths = [".", *(f":(exclude,literal){path}" for path in (*nested, *huge, *unwanted, *submodules))]
+        paths += [f":(exclude,glob){_as_glob(path)}" for path in submodules]
         self.git("add", "-A", *FROM_STDIN, feed="\0".join(paths))
         return huge, nested
 
@@ -51,3 +53,8 @@ class Staging(NamedTuple):
         if unfit:
             paths = "\0".join(f":(literal){path}" for path in unfit)
             git("reset", "-q", "--no-refresh", began, *FROM_STDIN, feed=paths)
+
+
+def _as_glob(path: str) -> str:
+    """It starts with an escape: `git add` fails on a plain path that is ignored, even one that it is to leave out."""
+    return re.sub(r"(?s)^.|[*?\[\\]", r"\\\g<0>", path)

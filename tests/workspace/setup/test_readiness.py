@@ -269,6 +269,14 @@ def test_edits_in_a_submodule_are_refused_and_then_set_aside(vendored, new_yard,
     assert next(yard.project.pool.folder.glob(f"rescued/*/{edited}")).read_text() == "edited"
 
 
+def test_work_lands_beside_a_submodule_whose_folder_is_ignored(vendored, new_yard):
+    vendored.commit({".gitignore": "vendor/\n"})
+    yard = new_yard()
+    take(yard, {"a": "a"})
+    sh(yard, "git -C vendor commit -q --allow-empty -m 'Must not be staged'")
+    assert land(yard) == {"a"}
+
+
 def test_a_commit_in_a_submodule_is_an_edit_too(vendored, new_yard):
     yard = new_yard()
     take(yard, {"vendor/README.md": "edited"})
