@@ -12,7 +12,7 @@ from swarm.workspace import filters, litter, submodules
 from swarm.workspace.git import Git
 from swarm.workspace.records import WHOLE, Records
 from swarm.workspace.repo import Repo
-from swarm.workspace.setup.products import Look, Products
+from swarm.workspace.setup.products import Look, Products, opened
 from swarm.workspace.staging import Staging
 
 
@@ -195,6 +195,7 @@ class Worktree:
     def _look(self) -> Look:
         gits = [("", self.git), *((name, each.git) for name, each in self._submodules() if each.is_filled)]
         untracked = [name + path for name, git in gits for path in git.names("ls-files", "-z", "-o", "--directory")]
+        untracked = opened(untracked, self.notes.get("brought", []), self.path)
         return Look(untracked, self.new_files(), self.git.names("ls-files", "-z", "--modified"))
 
     def _take_stock(self, keep: Callable[[str], bool] | None = None) -> None:

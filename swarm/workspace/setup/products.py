@@ -36,3 +36,16 @@ class Products(NamedTuple):
             sorted(path for path in made if not path.endswith("__pycache__/")),
             sorted(path for path in loose if not path.startswith(crowded)),
         )
+
+
+def opened(untracked: list[str], copies: list[str], root: Path) -> list[str]:
+    """A folder that holds a copy is there before set-up, and would hide what that adds. Its contents stand for it."""
+    entries = []
+    for entry in untracked:
+        if entry.endswith("/") and entry not in copies and holds_any(entry, copies):
+            with os.scandir(root / entry) as found:
+                inside = [entry + each.name + "/" * each.is_dir(follow_symlinks=False) for each in found]
+            entries += opened(inside, copies, root)
+        else:
+            entries.append(entry)
+    return entries

@@ -173,6 +173,15 @@ def test_copies_follow_the_users_files_and_forget_a_tasks_edits(inside, new_yard
     assert sh(yard, "cat *.env") == "achanged" and inside.read("a.env") == "a"
 
 
+def test_the_queue_keeps_what_set_up_made_beside_a_copy(inside, new_yard):
+    inside.commit({".gitignore": "data/\n"})
+    inside.write({"data/in/seed": "seed"})
+    yard = new_yard("test -e data/db/seed", copy=["seed"], setup="cp -r data/in data/db")
+    for name in ("a", "b"):
+        take(yard, {name: name})
+        assert land(yard) == {name}
+
+
 def test_a_copy_never_goes_through_a_link_that_a_task_made(inside, new_yard):
     inside.write({"config/.env": "secret"})
     yard = new_yard(copy=[".env"])
