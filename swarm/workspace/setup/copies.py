@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
@@ -17,9 +18,11 @@ INCLUDE = ".worktreeinclude"
 DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", ".tox", ".nox")
 # What `pip install -e` writes into a checkout, and the package then cannot be imported without.
 GENERATED = ("*/_version.py", "*/version.py", "*/__version__.py", "*.egg-info/*")
+Stamp = list[int] | None  # changes when a file does; None for what is no file
 
 
-def update(worktree: Worktree, patterns: list[str], tracked: Collection[str]) -> None:
+def update(worktree: Worktree, patterns: list[str], tracked: Collection[str]) -> dict[str, Stamp]:
+    """Gives the stamp of each file's original."""
     root = worktree.repo.root
     names = {*_named(worktree.repo.git, patterns), *_generated(worktree.repo.git, tracked)}
     before, brought = worktree.notes.get("brought", []), _shortened(names, tracked)
@@ -28,14 +31,26 @@ def update(worktree: Worktree, patterns: list[str], tracked: Collection[str]) ->
             remove(worktree.path / stale)
     if brought != before:  # first, so that no kill leaves a copy that passes for an edit
         worktree.note(brought=brought)
-    for name in names:
-        if name not in tracked and is_inside(worktree, name):
+    originals = {name: _stamp(root / name) for name in names if name not in tracked}
+    adapted = worktree.notes.get("adapted", {})
+    if any(stamps != [originals.get(name), _stamp(worktree.path / name)] for name, stamps in adapted.items()):
+        worktree.note(adapted={}, fingerprint=None)  # a fresh copy lacks what set-up did to it
+        adapted = {}
+    for name in originals:
+        if name not in adapted and is_inside(worktree, name):
             try:
                 _copy(root, name, worktree.path / name, names)
             except (FileNotFoundError, FileExistsError, NotADirectoryError):
                 continue  # the user has just deleted it, or the branch has a file where its folder would be
             except PermissionError:
                 raise SwarmError(f"{root / name} cannot be copied.", "Make it readable, or narrow `copy`.") from None
+    return originals
+
+
+def changed_since(worktree: Worktree, originals: dict[str, Stamp]) -> dict[str, list[Stamp]]:
+    """The copies that set-up has adapted, as by adding a port to `.env`, with the stamps of original and copy."""
+    stamps = {name: [original, _stamp(worktree.path / name)] for name, original in originals.items()}
+    return {name: pair for name, pair in stamps.items() if all(pair) and pair[0] != pair[1]}
 
 
 def may_apply(root: Path, names: Collection[str]) -> bool:
@@ -103,7 +118,12 @@ def _clear(copy: Path) -> None:
 
 
 def _differs(source: Path, copy: Path) -> bool:
-    if copy.is_symlink() or not copy.exists():
-        return True
-    old, new = copy.stat(), source.stat()
-    return (old.st_size, old.st_mtime_ns, old.st_mode) != (new.st_size, new.st_mtime_ns, new.st_mode)
+    return copy.is_symlink() or _stamp(copy) != _stamp(source)
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_mode] if stat.S_ISREG(status.st_mode) else None

@@ -40,8 +40,10 @@ def prepare(shell: Shell, new_log: Callable[[], Path], stop: Stop, *, keep_lockf
     if _needs_nothing(worktree, shell.settings):
         return None
     tracked = set(worktree.git.names("ls-files", "-z"))
-    copies.update(worktree, shell.settings.copy_, tracked)
     command = setup_command(shell.settings, tracked, _read(worktree.path / "pyproject.toml").decode(errors="replace"))
+    if worktree.notes.get("adapted") and command != worktree.notes.get("setup"):
+        worktree.note(adapted={})  # another command starts from fresh copies
+    originals = copies.update(worktree, shell.settings.copy_, tracked)
     notes, products = worktree.notes, worktree.products
     made = [name for name in products.made if not litter.holds_any(name, tracked) and _exists(worktree, name)]
     intact = made == products.made and all(_exists(worktree, name) for name in products.loose)
@@ -54,7 +56,8 @@ def prepare(shell: Shell, new_log: Callable[[], Path], stop: Stop, *, keep_lockf
     with worktree.installing(keep=installers.is_lockfile if keep_lockfiles else None):
         failed = _install(shell, command, new_log, stop) if command else None
     if not failed:
-        worktree.note(fingerprint=_fingerprint(worktree, command, tracked))
+        adapted = copies.changed_since(worktree, originals)
+        worktree.note(fingerprint=_fingerprint(worktree, command, tracked), adapted=adapted)
     return failed
 
 

@@ -182,6 +182,20 @@ def test_the_queue_keeps_what_set_up_made_beside_a_copy(inside, new_yard):
         assert land(yard) == {name}
 
 
+def test_set_ups_edit_to_a_copy_stays_and_is_made_again_on_a_fresh_copy(inside, new_yard):
+    installs = installer(inside, "ready", "echo $SWARM_SLOT >> .env")
+    inside.write({".env": "old "})
+    yard = new_yard(copy=[".env"], setup="ready")
+    take(yard)
+    prepare(yard)
+    assert sh(yard, "cat .env") == "old 1" and installs() == ["work-1"]
+    inside.write({".env": "newer "})
+    prepare(yard)
+    assert sh(yard, "cat .env; echo spoilt > .env") == "newer 1"
+    prepare(yard)
+    assert sh(yard, "cat .env") == "newer 1"
+
+
 def test_a_copy_never_goes_through_a_link_that_a_task_made(inside, new_yard):
     inside.write({"config/.env": "secret"})
     yard = new_yard(copy=[".env"])
