@@ -78,7 +78,9 @@ def _named(git: Git, patterns: list[str]) -> list[str]:
 def _generated(git: Git, tracked: Collection[str]) -> list[str]:
     if not _uses_the_users_python(tracked):
         return []
-    paths = (path for pattern in GENERATED for top in ("", "src/", "lib/") for path in git.folder.glob(top + pattern))
+    packages = {os.path.dirname(name) for name in tracked if name.endswith("/__init__.py")}
+    tops = {"", "src", "lib", *map(os.path.dirname, packages)} - packages
+    paths = (path for pattern in GENERATED for top in tops for path in (git.folder / top).glob(pattern))
     names = [name for path in paths if (name := str(path.relative_to(git.folder))) not in tracked]
     wanted = [f":(literal){name}" for name in names]
     return git.names("ls-files", "-z", "-oi", "--exclude-standard", "--", *wanted) if wanted else []

@@ -236,6 +236,15 @@ def test_an_editable_install_leads_to_the_worktree_with_its_generated_files(insi
     assert "No module named 'pkg.old'" in sh(yard, "! python -c 'import pkg.old'")
 
 
+def test_generated_files_are_found_for_packages_at_any_depth(inside, installed, new_yard):
+    packages = ("src/namespace/pkg", "libs/one/src/one")
+    inside.commit({f"{package}/__init__.py": "" for package in packages})
+    inside.write({f"{package}/_version.py": "" for package in packages})
+    yard = new_yard()
+    take(yard)
+    assert all((yard.worktree.path / package / "_version.py").exists() for package in packages)
+
+
 def test_a_module_named_like_a_standard_one_does_not_hide_it(inside, new_yard):
     inside.commit({"pyproject.toml": "", "src/types.py": "OURS = 1\n"})
     yard = new_yard()
