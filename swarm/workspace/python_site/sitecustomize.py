@@ -12,6 +12,15 @@ def _is_within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(os.path.realpath(folder) + os.sep)
 
 
+def _is_in_a_clone(path: str, checkout: str, worktree: str) -> bool:
+    """A dependency that the user has cloned into the checkout, and that no worktree has."""
+    while len(path) > len(checkout):
+        if os.path.isdir(os.path.join(path, ".git")) and not os.path.exists(worktree + path[len(checkout) :]):
+            return True
+        path = os.path.dirname(path)
+    return False
+
+
 def _redirect(checkout: str, worktree: str) -> None:
     # An environment, or Python itself, may lie inside the checkout.
     prefixes = [prefix for prefix in (sys.prefix, sys.base_prefix) if os.path.realpath(prefix) != checkout]
@@ -23,7 +32,7 @@ def _redirect(checkout: str, worktree: str) -> None:
         real = os.path.realpath(path)
         if not _is_within(real, checkout) or any(_is_within(real, other) for other in others):
             return path
-        return worktree + real[len(checkout) :]
+        return path if _is_in_a_clone(real, checkout, worktree) else worktree + real[len(checkout) :]
 
     sys.path[:] = [moved(path) for path in sys.path]
     for name, module in list(sys.modules.items()):

@@ -245,6 +245,15 @@ def test_generated_files_are_found_for_packages_at_any_depth(inside, installed, 
     assert all((yard.worktree.path / package / "_version.py").exists() for package in packages)
 
 
+def test_a_dependency_that_is_cloned_into_the_checkout_is_still_found(inside, installed, new_yard):
+    inside.git("init", "-q", "deps/tool")
+    inside.write({"deps/tool/src/tool.py": ""})
+    (installed / "tool.pth").write_bytes(os.fsencode(inside.repo / "deps/tool/src"))
+    yard = new_yard()
+    take(yard)
+    sh(yard, "python -c 'import tool'")
+
+
 def test_a_module_named_like_a_standard_one_does_not_hide_it(inside, new_yard):
     inside.commit({"pyproject.toml": "", "src/types.py": "OURS = 1\n"})
     yard = new_yard()
