@@ -34,6 +34,8 @@ MANIFESTS = (
     *("package.json", "pnpm-workspace.yaml", ".npmrc", "Gemfile", "composer.json", "pom.xml", "build.gradle"),
     *("build.gradle.kts", ".pre-commit-config.yaml"),
 )
+# A command that runs one of these programs reads its files without naming them.
+RECIPES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile", ".justfile")}
 REQUIREMENTS = re.compile(r"(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)$")
 
 
@@ -50,6 +52,7 @@ def detect(names: Collection[str], pyproject: str = "") -> str:
 def manifests(paths: Collection[str], command: str) -> set[str]:
     """The usual ones at any depth, and any file that the command names, such as its script."""
     named = {word.removeprefix("./") for word in re.split(r"""[\s;&|<>()='"]+""", command)}
+    named.update(*(RECIPES[program] for program in RECIPES.keys() & named))
     usual = (path for path in paths if path.endswith(MANIFESTS) and path.rpartition("/")[2] in MANIFESTS)
     lists = (path for path in paths if ("requirements" in path or "constraints" in path) and REQUIREMENTS.search(path))
     return {*usual, *lists, *(path for path in named if path in paths)}

@@ -91,6 +91,15 @@ def test_set_up_runs_again_when_its_script_changes_or_its_product_is_gone(inside
     assert sh(yard, "cat deps/n") == "2"
 
 
+def test_set_up_through_make_runs_again_when_the_makefile_changes(inside, new_yard):
+    installer(inside, "make", "cp Makefile made")
+    inside.commit({"Makefile": "1"})
+    yard = new_yard(setup="make deps")
+    take(yard, {"Makefile": "2"})
+    prepare(yard)
+    assert sh(yard, "cat made") == "2"
+
+
 def test_a_failed_set_up_names_the_setting_and_is_tried_again(inside, new_yard):
     yard = new_yard(setup=f"touch half-made; test -e '{inside.root}/mended'")
     yard.take({"a": "a"})
