@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,7 +95,7 @@ class Worktree:
     def reset(self, commit: str, branch: str | None = None, *, pristine: bool = False) -> None:
         self._take_stock()
         where = ("--no-track", "--ignore-other-worktrees", "-B", branch) if branch else ("--detach",)
-        self.git("-c", "checkout.workers=0", "checkout", "-q", "-f", *where, commit, "--")
+        _force(self.git, "-c", "checkout.workers=0", "checkout", "-q", "-f", *where, commit, "--")
         kept = [*self.products.made, *self.extras]
         if (self.path / "target/CACHEDIR.TAG").exists():  # slow to build, and Cargo knows what in it is out of date
             kept.append("target/")
@@ -213,4 +215,15 @@ class Worktree:
 
 def _clean(git: Git, kept: list[str], ignored_too: bool) -> None:
     exceptions = [word for path in kept for word in ("-e", litter.pattern(path))]
-    git("clean", "-ffdq", *(["-x"] if ignored_too else []), *exceptions)
+    _force(git, "clean", "-ffdq", *(["-x"] if ignored_too else []), *exceptions)
+
+
+def _force(git: Git, *args: str) -> None:
+    """Git cannot empty a folder that a test or a build has left read-only."""
+    if git.attempt(*args).code:
+        for folder, names, _ in os.walk(git.folder):
+            for inner in (Path(folder, name) for name in names):
+                with contextlib.suppress(OSError):  # git will say what is still in its way
+                    if not inner.is_symlink():
+                        inner.chmod(inner.stat().st_mode | stat.S_IRWXU)
+        git(*args)

@@ -147,6 +147,16 @@ def test_caches_never_land_even_if_staged_and_the_queue_keeps_only_what_set_up_m
     assert (yard.project.pool.worktree("check").path / "target/runs").read_text().count("run") > 1
 
 
+def test_read_only_folders_that_a_check_leaves_do_not_stop_the_next(inside, fake, new_yard):
+    if os.geteuid() == 0:  # who could write to them anyway
+        fake("git", f'exec setpriv --bounding-set=-dac_override {shutil.which("git")} "$@"')
+    inside.commit({"lib/n": "0"})
+    yard = new_yard("test ! -e out && mkdir out && touch out/a && chmod 555 out lib")
+    for number in "12":
+        take(yard, {"lib/n": number})
+        assert land(yard) == {"lib/n"}
+
+
 def test_a_huge_stray_file_is_refused_with_the_cure(new_yard):
     yard = new_yard(max_file_mb=0.001)
     take(yard, {"a": "a", "dump.sql": "x" * 2000})
