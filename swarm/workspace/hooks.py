@@ -56,6 +56,9 @@ def run(shell: Shell, base: str, message: str, new_log: Callable[[], Path], stop
         command = ["git", "-c", f"core.hooksPath={hook.parent}", "hook", "run", hook.name, "--", *arguments[hook.name]]
         if not (ran := shell.run(command, new_log(), shell.settings.check_seconds, stop)).ok:
             return ran, message
+    if new := shell.worktree.new_files():  # such as a log: git would commit only those that a hook has staged
+        clean = ["git", "--literal-pathspecs", "clean", "-fq", "--", *new]
+        shell.run(clean, new_log(), shell.settings.check_seconds, stop)
     with contextlib.suppress(OSError):
         message = read_plain(draft, MAX_BYTES).decode(errors="replace").strip() or message
     return None, message

@@ -83,7 +83,7 @@ def test_a_hook_that_always_rewrites_is_tried_only_once_more(world, new_yard):
 
 
 def test_a_hook_cannot_slip_in_a_protected_file(world, new_yard):
-    hook(world, "pre-commit", "echo > .envrc")
+    hook(world, "pre-commit", "echo > .envrc; git add .envrc")
     yard = new_yard()
     yard.take({"a.txt": "a\n"})
     with pytest.raises(Refused, match=r"protected: \.envrc"):

@@ -157,6 +157,13 @@ def test_read_only_folders_that_a_check_leaves_do_not_stop_the_next(inside, fake
         assert land(yard) == {"lib/n"}
 
 
+def test_a_file_that_a_commit_hook_makes_lands_only_if_the_hook_stages_it(inside, new_yard):
+    executable(inside.repo / ".git/hooks/pre-commit", "echo $$ > lint.log; touch index.md; git add index.md")
+    yard = new_yard()
+    take(yard, {"a": "a"})
+    assert land(yard) == {"a", "index.md"}
+
+
 def test_a_huge_stray_file_is_refused_with_the_cure(new_yard):
     yard = new_yard(max_file_mb=0.001)
     take(yard, {"a": "a", "dump.sql": "x" * 2000})
