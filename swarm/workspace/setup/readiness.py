@@ -20,6 +20,11 @@ from swarm.workspace.worktree import Worktree
 MAX_MANIFEST_BYTES = 200 << 20
 PIP_INSTALL = re.compile(r"\bpip3? .*\b(install|sync)\b")
 MAKES_ENVIRONMENT = re.compile(r"(^|\s)(venv|virtualenv)(\s|;|$)")
+WRITES_TO_GIT = re.compile(r"(?im)^(?=.*\.git/(config|hooks))(?=.*read-only file ?system)")
+NO_HOOKS = (  # in place of the sandbox's own hint, since `writable` would open the user's git settings
+    "\n[swarm: Set-up may not install git hooks or change git's settings, and need not: swarm runs the hooks of the "
+    "user's checkout. The user can leave that step out, as with npm's --ignore-scripts.]"
+)
 UNATTENDED = {
     "HUSKY": "0",  # its `prepare` script writes to git's config, which all worktrees share
     "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
@@ -82,7 +87,8 @@ def _install(shell: Shell, command: str, new_log: Callable[[], Path], stop: Stop
         return None
     origin = "was found from the repository's files" if shell.settings.setup is None else "is the user's own"
     cure = 'The user can change it with `setup` in swarm.toml; `setup = ""` runs none.'
-    return ran._replace(hint=f"{ran.hint}\n[swarm: The set-up command `{command}` {origin}. {cure}]")
+    hint = NO_HOOKS if shell.confined and WRITES_TO_GIT.search(ran.output()) else ran.hint
+    return ran._replace(hint=f"{hint}\n[swarm: The set-up command `{command}` {origin}. {cure}]")
 
 
 def _fingerprint(worktree: Worktree, command: str, tracked: Collection[str]) -> str:

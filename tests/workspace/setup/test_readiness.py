@@ -110,6 +110,14 @@ def test_a_failed_set_up_names_the_setting_and_is_tried_again(inside, new_yard):
     assert land(yard) == {"a"}
 
 
+@needs_sandbox
+def test_a_set_up_that_installs_hooks_is_told_to_leave_that_out(new_yard):
+    yard = new_yard(setup="git config core.hooksPath .githooks", sandbox="on")
+    yard.take()
+    hint = prepare(yard).hint
+    assert "leave that step out" in hint and "`writable`" not in hint
+
+
 def test_what_a_killed_set_up_left_is_not_saved_as_the_tasks_work(inside, new_yard, monkeypatch):
     yard = new_yard(setup="mkdir deps; touch deps/half; echo stamp >> README.md; false")
     task = yard.take()
