@@ -13,7 +13,10 @@ from swarm.workspace.git import GitKilled
 from swarm.workspace.repo import Repo
 
 ON_BRANCH = re.compile(r"ref: refs/heads/([^.].*)\n")  # with reftables, HEAD is a stub that names `.invalid`
-WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+WHOLE = (
+    *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.safecrlf=false"),
+    *("-c", "core.ignoreStat=false"),  # with it, git does not look for edits
+)
 
 
 class Records:

@@ -382,6 +382,13 @@ def test_a_task_can_remove_a_submodule(vendored, new_yard):
     assert land(yard) == {".gitmodules", "vendor"}
 
 
+def test_edits_land_where_git_is_set_not_to_look_for_them(inside, new_yard):
+    inside.git("config", "core.ignoreStat", "true")
+    yard = new_yard()
+    take(yard, {"README.md": "edited", "a": "a"})
+    assert land(yard) == {"README.md", "a"}
+
+
 def test_a_filter_works_and_a_failing_one_is_loud(inside, new_yard):
     inside.git("config", "filter.shout.clean", "grep -v fail | tr a-z A-Z | grep .")
     inside.commit({".gitattributes": "*.txt filter=shout\n"})
