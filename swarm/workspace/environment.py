@@ -67,6 +67,9 @@ def for_worktree(inherited: Mapping[str, str], worktree: Worktree, cache: Path |
     variables["PYTHONPATH"] = os.pathsep.join(
         filter(None, [str(PYTHON_SITE), _sources(path), inherited.get("PYTHONPATH")])
     )
+    # From a linked worktree, the user's environment may still lead to the main one.
+    common = worktree.repo.common
+    variables["SWARM_MAIN_CHECKOUT"] = str(common.parent if common.name == ".git" else root)
     return variables | {"PWD": str(path), "SWARM_CHECKOUT": str(root), "SWARM_WORKTREE": str(path)}
 
 

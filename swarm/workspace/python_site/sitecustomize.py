@@ -57,7 +57,10 @@ def _load_the_one_that_this_hides() -> None:
 
 if __name__ == "sitecustomize":
     if "SWARM_CHECKOUT" in os.environ and "SWARM_WORKTREE" in os.environ:
-        _redirect(os.environ["SWARM_CHECKOUT"], os.environ["SWARM_WORKTREE"])
+        own = os.environ["SWARM_CHECKOUT"]
+        _redirect(own, os.environ["SWARM_WORKTREE"])  # first, as it may lie inside the main one
+        if os.environ.get("SWARM_MAIN_CHECKOUT", own) != own:
+            _redirect(os.environ["SWARM_MAIN_CHECKOUT"], os.environ["SWARM_WORKTREE"])
     if not os.environ.get("PYTEST_CURRENT_TEST"):  # a pytest that a test runs must not add to the check's report
         os.environ["SWARM_PYTHON_PID"] = str(os.getpid())
     _load_the_one_that_this_hides()

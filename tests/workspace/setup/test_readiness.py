@@ -288,6 +288,15 @@ def test_a_dependency_that_is_cloned_into_the_checkout_is_still_found(inside, in
     sh(yard, "python -c 'import tool'")
 
 
+def test_from_a_linked_worktree_an_install_of_the_main_one_leads_here_too(inside, installed, new_yard, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(inside.repo / ".venv"))
+    inside.git("worktree", "add", "-qb", "other", "../linked")
+    inside.repo = inside.root / "linked"
+    yard = new_yard(target="other")
+    take(yard)
+    assert sh(yard, "python -c 'import pkg; print(pkg.__file__)'").startswith(str(yard.worktree.path))
+
+
 def test_a_module_named_like_a_standard_one_does_not_hide_it(inside, new_yard):
     inside.commit({"pyproject.toml": "", "src/types.py": "OURS = 1\n"})
     yard = new_yard()
