@@ -68,6 +68,8 @@ def _compare(baseline: Outcome | None, run: Outcome, may_drop: bool) -> Verdict:
     problems = [f"these tests fail: {listing(broken)}"] if broken else []
     if dropped and not may_drop:
         problems.append(f"these tests passed before and are now gone or skipped: {listing(dropped)}")
+    elif run.found_none and FAILED in before.values() and not may_drop:
+        problems.append("it no longer finds any tests")
     return Verdict("; ".join(problems), run.output if problems else "", broken, dropped)
 
 

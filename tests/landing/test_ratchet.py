@@ -52,6 +52,7 @@ def test_finding_no_tests_passes_only_where_there_were_none():
     nothing = run("", code=5, found_none=True)
     assert ratchet.judge(nothing, [nothing]).ok
     assert not ratchet.judge(run("a."), [nothing]).ok
+    assert "no longer finds" in ratchet.judge(run("aF"), [nothing]).problem
 
 
 def test_without_a_report_the_exit_code_decides():
