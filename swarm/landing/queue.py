@@ -27,7 +27,7 @@ class Queue:
         self._branch, self._check, self._only = run.target, run.check, only
         self._expects_green = bool(run.check) and not allow_red
         self._searched: str | None = None  # the last tip at which no check was found
-        self._singly: set[str] = set()  # the tasks of a batch that git would not land
+        self._singly: set[str] = set()  # the tasks of a batch that git would not land, or that dropped tests
         self._checker = Checker(project, run.id, for_queue=True)
         self._stacker = Stacker(project, stop)
         self._admission = Admission(project, self._stacker)
@@ -122,6 +122,9 @@ class Queue:
         return task.may_drop_tests or task.id in self._singly or not self._check
 
     def _land(self, tip: str, stack: list[Candidate], finding: Finding) -> bool:
+        if finding.verdict.dropped and len(stack) > 1:  # to learn who dropped them
+            self._singly.update(each.task.id for each in stack)
+            return True
         top = stack[-1].commit
         outcomes = [(each.task, self._landed(each, finding.verdict.dropped)) for each in stack]
         obstacle = lander.land(self._project, self._branch, tip, top, outcomes)

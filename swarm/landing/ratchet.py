@@ -64,13 +64,16 @@ def _compare(baseline: Outcome | None, run: Outcome, may_drop: bool) -> Verdict:
 
     broken = [name for name in run.failing if before.get(name) != FAILED]
     still_run = {_function(name) for name, status in after.items() if status in (PASSED, FAILED)}
-    dropped = sorted({_function(name) for name, status in before.items() if status == PASSED} - still_run)
+    dropped = {_function(name) for name, status in before.items() if status == PASSED} - still_run
     problems = [f"these tests fail: {listing(broken)}"] if broken else []
     if dropped and not may_drop:
-        problems.append(f"these tests passed before and are now gone or skipped: {listing(dropped)}")
+        problems.append(f"these tests passed before and are now gone or skipped: {listing(sorted(dropped))}")
     elif run.found_none and FAILED in before.values() and not may_drop:
         problems.append("it no longer finds any tests")
-    return Verdict("; ".join(problems), run.output if problems else "", broken, dropped)
+    # A failing test may go, but the user is told. What fails in a run that was cut short may be a file, not a test.
+    if baseline and not baseline.cut_short:
+        dropped |= set(map(_function, baseline.failing)) - still_run
+    return Verdict("; ".join(problems), run.output if problems else "", broken, sorted(dropped))
 
 
 def _function(name: str) -> str:

@@ -188,6 +188,15 @@ def test_leave_to_drop_tests_covers_no_other_task_of_the_batch(world, new_yard):
     assert (yard.task(allowed).dropped_tests, yard.task(allowed).changed_tests) == (["test_b::test_it"], ["test_b.py"])
 
 
+def test_a_failing_test_may_go_and_is_named_with_the_task_that_dropped_it(world, new_yard):
+    world.commit({"test_red.py": "def test_it(): assert 0\n", "test_green.py": "def test_it(): pass\n"})
+    yard = new_yard(PYTEST, allow_red=True)
+    names = [yard.submit({"a.txt": ""}), yard.submit({"test_red.py": None})]
+    yard.settle()
+    assert world.landed() == names
+    assert [list(yard.task(name).dropped_tests) for name in names] == [[], ["test_red::test_it"]]
+
+
 def test_without_a_check_work_lands_unchecked_until_a_landing_brings_one(world, new_yard):
     yard = new_yard(None)
     first = yard.submit({"Makefile": "test:\n\ttest ! -f bad\n"})
