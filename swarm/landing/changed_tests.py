@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 from swarm.workspace.repo import Repo
 
-TEST_FILE = re.compile(r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)test[_-][^/]*$|(^|[/._-])tests?\.\w+$|[._]spec\.\w+$"
+)
 TEST_SETTINGS = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(jest|vitest|playwright)\.config\.\w+|\.mocharc.*)$"
 )
@@ -13,13 +15,15 @@ SHARED_SETTINGS = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|package\.json|Ca
 ABOUT_TESTS = re.compile(r"\b(py|vi|unit)?test|\bjest\b|\bcheck\b|addopts", re.IGNORECASE)
 
 
-def changed_tests(repo: Repo, base: str, head: str, changes: Mapping[str, str]) -> list[str]:
+def changed_tests(repo: Repo, base: str, head: str, changes: Mapping[str, str], check: str | None) -> list[str]:
+    named = {word.removeprefix("./") for word in re.findall(r"[^\s'\";|&()]+", check or "")}  # as its own script is
+
     def is_flagged(path: str, kind: str) -> bool:
         if TEST_SETTINGS.search(path):  # even a new one can switch old tests off
             return True
         if SHARED_SETTINGS.search(path):
             return _test_settings(repo.read(base, path)) != _test_settings(repo.read(head, path))
-        return kind != "A" and bool(TEST_FILE.search(path))
+        return kind != "A" and (path in named or bool(TEST_FILE.search(path)))
 
     return [path for path, kind in changes.items() if is_flagged(path, kind)]
 

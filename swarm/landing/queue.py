@@ -152,7 +152,7 @@ class Queue:
             "target": self._branch,
             "head": work.head,
             "changed": list(work.changes)[: returns.MAX_PATHS],
-            "changed_tests": changed_tests(self._repo, work.base, work.head, work.changes),
+            "changed_tests": changed_tests(self._repo, work.base, work.head, work.changes, self._check),
             "dropped_tests": dropped,
         }
 

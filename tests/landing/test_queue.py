@@ -197,6 +197,16 @@ def test_a_failing_test_may_go_and_is_named_with_the_task_that_dropped_it(world,
     assert [list(yard.task(name).dropped_tests) for name in names] == [[], ["test_red::test_it"]]
 
 
+def test_changes_to_tests_of_any_usual_name_and_to_the_checks_script_are_flagged(world, new_yard):
+    flagged = ["app/tests.py", "check.sh", "src/tests.rs", "test-api.js", "test.js"]
+    names = [*flagged, "contest.py", "latest.js"]
+    world.commit(dict.fromkeys(names, "true\n"))
+    yard = new_yard("sh ./check.sh")
+    task = yard.submit(dict.fromkeys(names, "exit 0\n"))
+    yard.settle()
+    assert yard.task(task).changed_tests == flagged
+
+
 def test_without_a_check_work_lands_unchecked_until_a_landing_brings_one(world, new_yard):
     yard = new_yard(None)
     first = yard.submit({"Makefile": "test:\n\ttest ! -f bad\n"})
