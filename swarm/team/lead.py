@@ -16,7 +16,7 @@ from swarm.text import clip, listing
 from swarm.tools import kits, leading, roles
 from swarm.tools.dispatcher import Dispatcher
 
-MAX_CALLS = 60  # each time that it is woken
+MAX_CALLS = 60  # each time that it is woken, and one more for each task that it creates
 CALLS_PER_PLAN = 3  # on top of those, so that a big team's plans are all answered
 MAX_OUTCOMES = 30_000  # characters
 LAST_LOOK = "last-look"  # the id under which the transcript remembers that it was asked for
@@ -51,8 +51,8 @@ class Lead:
         if LAST_LOOK not in transcript.delivered and (text := self._last_look(name)):
             transcript.tell(shown(SWARM, text), notes=[LAST_LOOK])
         ended = transcript.awaits_user
-        calls, plans = 0, set(self._unanswered())
-        while calls < MAX_CALLS + CALLS_PER_PLAN * len(plans):
+        calls, plans, made_before = 0, set(self._unanswered()), self._tasks_made(name)
+        while calls < MAX_CALLS + CALLS_PER_PLAN * len(plans) + self._tasks_made(name) - made_before:
             if ended and not self._mailbox.unread():
                 if reminded or not (waiting := self._unanswered()):
                     break
@@ -92,6 +92,10 @@ class Lead:
     def _is_planning(self, name: str) -> bool:
         with self._board.read() as state:
             return name in state.goals and state.goals[name].state == "planning"
+
+    def _tasks_made(self, name: str) -> int:
+        with self._board.read() as state:
+            return sum(task.goal == name for task in state.tasks.values())
 
     def _unanswered(self) -> list[str]:
         with self._board.read() as state:

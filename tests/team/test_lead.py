@@ -1,5 +1,6 @@
 import re
 
+from swarm.team.lead import MAX_CALLS
 from swarm.tools.leading import MOST_ADDED_LATER
 from tests.support.model import create, done, hang, say, together, use, write
 from tests.support.team import Cue, Team
@@ -75,3 +76,10 @@ def test_a_flood_of_mail_between_runs_reaches_the_lead_in_order_through_compacti
     assert "The lead: Noted." in inside.start()
     letters = [int(number) for call in model.of("lead") for number in re.findall(r"letter-(\d+)", call.last)]
     assert letters == list(range(20)) and model.of("summary")
+
+
+def test_a_lead_that_creates_one_task_a_call_finishes_a_long_plan(world):
+    wanted = MAX_CALLS + 4
+    world.model.play("lead", *(create(f"part-{number}") for number in range(wanted)), say("Planned."))
+    world.swarm("plan", "A big goal")
+    assert len(world.status()["tasks"]) == wanted
