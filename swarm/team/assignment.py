@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from swarm.agent.conversation import Turn
-from swarm.agent.types import OverBudget, Rejected
+from swarm.agent.meter import Meter
+from swarm.agent.types import Halted, OverBudget, Rejected
 from swarm.errors import SwarmError
 from swarm.landing import branches
 from swarm.state import claims, mail, pulse
@@ -52,7 +53,7 @@ class Assignment:
             pass
 
     def is_waiting(self) -> bool:
-        return self._shift is not None and self._shift.is_waiting() and not self._stop.why
+        return self._shift is not None and self._shift.is_waiting() and not self._stop.why and self._has_a_call_left()
 
     def hand_over(self, why: str) -> str:
         """Leaves the task for another teammate, and gives its id."""
@@ -62,6 +63,14 @@ class Assignment:
     @property
     def _task(self) -> Task:
         return self._board.task(self._claim.task)
+
+    def _has_a_call_left(self) -> bool:
+        """Without one, no model would ever hear how a job ended."""
+        try:
+            Meter(self._board, self._settings, self._seat.name, self._claim.task).allow()
+        except (Halted, OverBudget):
+            return False
+        return self._task.calls < self._settings.max_task_calls
 
     def _take_up(self) -> Turn:
         seat, folder = self._seat, self._project.folder(self._claim.task)

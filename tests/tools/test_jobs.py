@@ -1,3 +1,7 @@
+from dataclasses import replace
+
+import pytest
+
 from tests.support.desk import Desk
 from tests.support.model import bash, say
 from tests.support.world import until
@@ -60,3 +64,11 @@ def test_jobs_are_bounded_and_complete_task_stops_them_even_if_it_fails(inside):
     assert desk.use("complete_task", summary="Nothing changed.").failed
     assert not inside.processes("sleep")
     assert ["since you called complete_task" in note.text for note in desk.context.jobs.notes()] == [True] * 8
+
+
+@pytest.mark.parametrize(("limit", "amount"), [("max_task_calls", 2), ("task_budget", 1), ("budget", 1)])
+def test_a_task_with_no_call_left_does_not_wait_for_its_job(world, limit, amount):
+    world.configure(f"{limit} = {amount}")
+    world.add("a", bash("sleep 600", background=True), replace(say("I will wait."), usage={"output_tokens": 100_000}))
+    assert limit in world.start(code=1).rpartition("Not landed")[2]
+    assert len(world.model.of("a")) == 2 and not world.processes("sleep")
