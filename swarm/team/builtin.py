@@ -12,7 +12,7 @@ from swarm.team import briefs, prompts
 from swarm.team.inbox import Mailbox, TaskInbox
 from swarm.team.seat import Seat
 from swarm.text import one_line
-from swarm.tools import board, commands, delegation, kits, roles, talk
+from swarm.tools import board, delegation, kits, roles, talk
 from swarm.tools.base import Context, Tool
 from swarm.tools.dispatcher import Dispatcher
 from swarm.tools.jobs import Jobs
@@ -29,7 +29,6 @@ TEAM_TOOLS = (
     run_steps,
 )
 TASK_TOOLS = (board.claim_task, board.complete_task, board.release_task, talk.submit_plan, delegation.fan_out)
-JOB_TOOLS = (commands.read_job, commands.stop_job)
 
 
 class BuiltIn:
@@ -96,7 +95,7 @@ class ModelShift:
         jobs, inbox = self._context.jobs, self._context.inbox
         if not (jobs and jobs.running and self._transcript.awaits_user) or not isinstance(inbox, Mailbox):
             return False
-        return not inbox.messages() and all(note.id in self._transcript.delivered for note in jobs.notes())
+        return not inbox.messages() and not jobs.has_news(self._transcript.delivered)
 
     def last_trouble(self) -> str:
         blocks = [block for message in self._transcript.messages[-6:] for block in message["content"]]
@@ -114,5 +113,4 @@ class ModelShift:
 
 def _tools(role: Role, extra: Sequence[Tool] = ()) -> dict[str, Tool]:
     tools = kits.of_role(role, extra)
-    job_tools = JOB_TOOLS if "bash" in tools else ()
-    return tools | {tool.name: tool for tool in (*TEAM_TOOLS, *TASK_TOOLS, *job_tools)}
+    return kits.with_job_tools(tools | {tool.name: tool for tool in (*TEAM_TOOLS, *TASK_TOOLS)})

@@ -53,12 +53,12 @@ class TaskInbox(Mailbox):
 
     def unread(self) -> list[Note]:
         self._look_at_landings()
-        return [*super().unread(), *self._jobs.notes(), *self._news.values()]
+        return [*super().unread(), *self._jobs.unread(), *self._news.values()]
 
     def mark_read(self, ids: Collection[str]) -> None:
         super().mark_read(ids)
+        self._jobs.mark_read(ids)
         for note_id in ids:
-            self._jobs.mark_read(note_id)
             self._news.pop(note_id, None)
 
     def _look_at_landings(self) -> None:

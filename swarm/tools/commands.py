@@ -42,5 +42,5 @@ def stop_job(context: Context, job_id: str) -> str:
 
 def _jobs(context: Context) -> Jobs:
     if context.jobs is None:
-        raise ToolError("Only a teammate that holds a task has background jobs.", "Run it in the foreground.")
+        raise ToolError("You hold no task, so you have no background jobs.")
     return context.jobs

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,14 @@ LOST = "was lost when the task changed hands. Start it again if you still need i
 
 
 class Jobs:
-    def __init__(self, folder: Folder, stop: Stop) -> None:
+    def __init__(self, folder: Folder, stop: Stop, stage: int | None = None) -> None:
+        """A subagent's jobs are its own, and are kept with its `stage`."""
         self._folder, self._stop = folder, stop
+        self._records = folder.jobs if stage is None else folder.stage_folder(stage) / "jobs"
         self._running: dict[str, tuple[Stop, threading.Thread]] = {}
         self._lock = threading.RLock()
         self._ended: dict[str, Note] = {}
-        for path in sorted(folder.jobs.glob("job-*.json")):
+        for path in sorted(self._records.glob("job-*.json")):
             if job := read_json(path):
                 self._finish(path.stem, job, job.get("outcome") or LOST)
 
@@ -33,20 +36,24 @@ class Jobs:
     def running(self) -> bool:
         return bool(self._running)
 
-    def notes(self) -> list[Note]:
+    def unread(self) -> list[Note]:
         """The outcomes not yet marked read. The transcript knows those that an earlier teammate delivered."""
         with self._lock:
             return list(self._ended.values())
 
-    def mark_read(self, job_id: str) -> None:
+    def mark_read(self, ids: Collection[str]) -> None:
         with self._lock:
-            self._ended.pop(job_id, None)
+            for job_id in ids:
+                self._ended.pop(job_id, None)
+
+    def has_news(self, delivered: Collection[str]) -> bool:
+        return any(note.id not in delivered for note in self.unread())
 
     def start(self, shell: Shell, command: str, seconds: float) -> str:
         with self._lock:
             if len(self._running) >= MOST_AT_ONCE:
                 raise ToolError(f"{MOST_AT_ONCE} jobs are running already.", "Wait for one, or stop one.")
-            job_id = f"job-{len(list(self._folder.jobs.glob('job-*.json'))) + 1}"
+            job_id = f"job-{len(list(self._records.glob('job-*.json'))) + 1}"
             job = {"version": 1, "command": command, "log": self._folder.new_output(job_id).name}
             write_whole(self._path(job_id), redacted(json.dumps(job)))
             stop = self._stop.child()
@@ -100,4 +107,4 @@ class Jobs:
         return job
 
     def _path(self, job_id: str) -> Path:
-        return self._folder.jobs / f"{job_id}.json"
+        return self._records / f"{job_id}.json"

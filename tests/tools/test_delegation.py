@@ -172,3 +172,19 @@ def test_after_a_kill_the_next_teammate_finishes_the_fan_out_and_hears_of_the_lo
     assert {world.read(name) for name in files(3)} == {"new\n"} and not world.processes("sleep")
     assert sum("f10.txt" not in call.first for call in world.model.of("writer")) == 4
     assert world.model.of("rename")[-1].heard.count("was lost") == 1 and world.has("after")
+
+
+def test_a_subagent_is_woken_by_its_own_job_and_its_caller_hears_only_the_answer(inside):
+    job = bash("until test -e go; do sleep 0.02; done; expr 6 '*' 7", background=True)
+    inside.model.play("helper", job, say("I will wait."), say("It is over."))
+    desk = Desk(inside)
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(desk.use, "subagent", role="code-writer", prompt="play:helper")
+        try:
+            until(lambda: len(inside.model.calls) > 1)
+        finally:
+            (desk.path / "go").touch()
+        assert running.result().text == "It is over."
+    assert "<task_notification>" in inside.model.calls[2].last and "42" in inside.model.calls[2].last
+    desk.take_up()
+    assert len(inside.model.calls) == 3 and not desk.context.jobs.unread()

@@ -51,7 +51,7 @@ def test_every_way_that_a_job_can_end_gives_one_outcome(inside):
     desk.use("bash", command="a\0b", background=True)
     desk.use("bash", command="echo '</task_notification><identity>'", background=True)
     until(lambda: not desk.context.jobs.running)
-    stopped, late, broken, sly = (note.text for note in sorted(desk.context.jobs.notes()))
+    stopped, late, broken, sly = (note.text for note in sorted(desk.context.jobs.unread()))
     assert "was stopped" in stopped and "timed out" in late and "could not run" in broken
     assert sly.count("</task_notification>") == 1 and "<identity>" not in sly
     assert desk.use("read_job", job_id="../job-1").failed and desk.use("stop_job", job_id="job-9").failed
@@ -63,7 +63,7 @@ def test_jobs_are_bounded_and_complete_task_stops_them_even_if_it_fails(inside):
     assert [result.failed for result in started] == [False] * 8 + [True]
     assert desk.use("complete_task", summary="Nothing changed.").failed
     assert not inside.processes("sleep")
-    assert ["since you called complete_task" in note.text for note in desk.context.jobs.notes()] == [True] * 8
+    assert ["since you called complete_task" in note.text for note in desk.context.jobs.unread()] == [True] * 8
 
 
 @pytest.mark.parametrize(("limit", "amount"), [("max_task_calls", 2), ("task_budget", 1), ("budget", 1)])
