@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from swarm.agent.meter import Meter
 from swarm.agent.prices import Usage, cost_of, price_of
+from swarm.agent.transcript import estimate
 from swarm.agent.types import Halted, Prompt, Reply, Trouble
 from swarm.state import pulse
 from swarm.state.pulse import Pulse
@@ -75,9 +76,15 @@ class Model:
             finally:
                 whole = future.done() and not future.exception()
                 if whole or billed.total:
-                    cost = cost_of(billed, price_of(self.client.model, self.meter.settings))
-                    self.meter.record(self.client.model, billed, cost, time.monotonic() - began, whole=whole)
-                    self._own_calls += 1
+                    self._record(prompt, billed, time.monotonic() - began, whole=whole)
+
+    def _record(self, prompt: Prompt, billed: Usage, seconds: float, *, whole: bool) -> None:
+        price = price_of(self.client.model, self.meter.settings)
+        cost, at_most = cost_of(billed, price), None
+        if not billed.total:  # a server that reports no usage is not free, and the budget must still run out
+            cost, at_most = None, cost_of(Usage(estimate(prompt), self.client.output_tokens), price)
+        self.meter.record(self.client.model, billed, cost, seconds, whole=whole, at_most=at_most)
+        self._own_calls += 1
 
     def _back_off(self, outage: Outage) -> None:
         """If others have got through meanwhile, the fault may be this request's own, and must not hold them up."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from swarm.agent.assembly import COUNTS
 from tests.support.model import Answer, bash, done, say, use, write
 from tests.support.world import KEY, until
 
@@ -39,6 +40,13 @@ def test_a_model_without_a_price_needs_budget_none_and_its_cost_is_unknown(world
     world.start("--model", "mystery", "--budget", "none")
     status = world.status()
     assert status["cost_usd"] is None and status["tasks"][0]["cost_usd"] is None and world.has("a.txt")
+
+
+def test_a_server_that_reports_no_usage_has_an_unknown_cost_and_still_meets_the_budget(world):
+    world.configure("max_task_calls = 20")
+    world.add("a", replace(bash("true"), usage=dict.fromkeys(COUNTS)))
+    assert "budget of $0.50 is spent" in world.start("--budget", 0.5, code=1)
+    assert world.status()["cost_usd"] is None
 
 
 def test_status_explains_a_long_wait_and_stop_ends_it(world):
