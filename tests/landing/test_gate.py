@@ -129,3 +129,11 @@ def test_a_read_only_task_must_pass_its_acceptance_command_too(new_yard):
     yard.take(accept="false")
     with pytest.raises(Refused, match="acceptance command"):
         Gate(yard.project, yard.claim, yard.shell(), yard.stop).present_findings("Found.")
+
+
+def test_a_run_that_stops_at_its_first_failure_is_cut_short_in_colour_too(world, new_yard):
+    world.commit({"test_a.py": "def test_red(): assert 0\ndef test_green(): import needed\n", "needed.py": ""})
+    yard = new_yard(f"{PYTEST} -x --color=yes", allow_red=True)
+    yard.take({"needed.py": None})
+    with pytest.raises(Refused, match="cut short"):
+        yard.present()
