@@ -74,6 +74,8 @@ def _reason_to_keep(project: Project, task: Task, tips: dict[str, str]) -> str |
     target = tips.get(task.target or "")
     if task.commit and not (target and repo.resolve(task.commit) and repo.is_ancestor(task.commit, target)):
         return f"its merge is no longer on {task.target}"
+    if not task.commit and task.head and task.base and repo.changes(task.base, task.head):
+        return "it has changes that did not land"  # as when it was made read-only after work had begun
     if tips[task.branch] != task.head:
         return "it has commits that did not land"
     checkout = repo.checkout_of(task.branch)[1]

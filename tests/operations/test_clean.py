@@ -20,3 +20,12 @@ def test_clean_removes_only_branches_that_hold_nothing_but_what_landed(inside, s
     assert [each["name"] for each in cleaned["kept"]] == [extended, in_use, dropped]
     assert all(each["path"] in preview for each in cleaned["folders"])
     assert len(inside.git("worktree", "list").splitlines()) == 1 and not swarm.clean()["folders"]
+
+
+def test_clean_keeps_the_edits_of_a_task_that_completed_with_nothing_to_land(inside, swarm):
+    swarm.add_task("a")
+    inside.start("--no-merge", "--agent-cmd", "touch a.txt")
+    swarm.cancel_task(1), swarm.edit_task(1, role="reviewer"), swarm.retry_task(1)
+    inside.start("--agent-cmd", "echo Looks fine")
+    assert swarm.task(1)["state"] == "completed" and inside.landed() == []
+    assert swarm.clean()["kept"] == [{"name": swarm.task(1)["branch"], "why": "it has changes that did not land"}]
