@@ -104,6 +104,15 @@ def test_conflict_markers_are_found_in_a_file_that_was_renamed(new_yard):
         yard.present()
 
 
+@pytest.mark.parametrize("option", ["--junitxml=out/r.xml", "--junit-xml r.xml", '--junitxml="$SWARM_JUNIT"'])
+def test_a_report_of_the_checks_own_serves_the_ratchet_too(world, new_yard, option):
+    world.commit(SUITE)
+    yard = new_yard(f"{PYTEST} {option}")
+    yard.take({"test_lib.py": SUITE["test_lib.py"].replace("test_b", "b")})
+    with pytest.raises(Refused, match="gone or skipped: test_lib::test_b"):
+        yard.present()
+
+
 def test_every_pytest_of_a_check_counts_but_none_that_a_test_runs(world, new_yard):
     runs_pytest = (
         "import subprocess, sys\ndef test_it():\n    subprocess.run([sys.executable, '-m', 'pytest', 'red.py'])\n"

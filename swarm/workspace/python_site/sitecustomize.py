@@ -4,8 +4,10 @@ An editable install points at the user's checkout, and tests would silently impo
 worktree, so a module that a task deleted is really gone.
 """
 
+import atexit
 import os
 import sys
+import time
 
 
 def _is_within(path: str, folder: str) -> bool:
@@ -45,6 +47,18 @@ def _redirect(checkout: str, worktree: str) -> None:
             places.update({package: moved(path) for package, path in places.items()})
 
 
+def _share_report(folder: str, start: str, began: float) -> None:
+    """A `--junitxml` on pytest's command line overrules swarm's, so the ratchet gets a copy of that report."""
+    words = [part for word in sys.argv for part in word.split("=", 1)]
+    for at, word in enumerate(words[:-1]):
+        if word in ("--junitxml", "--junit-xml") and "_pytest" in sys.modules:
+            report = os.path.join(start, os.path.expandvars(words[at + 1]))
+            if os.path.isfile(report) and os.path.getmtime(report) > began - 1:
+                import shutil
+
+                shutil.copyfile(report, os.path.join(folder, "own-" + str(os.getpid()) + ".xml"))
+
+
 def _load_the_one_that_this_hides() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [path for path in sys.path if path != here]
@@ -63,4 +77,6 @@ if __name__ == "sitecustomize":
             _redirect(os.environ["SWARM_MAIN_CHECKOUT"], os.environ["SWARM_WORKTREE"])
     if not os.environ.get("PYTEST_CURRENT_TEST"):  # a pytest that a test runs must not add to the check's report
         os.environ["SWARM_PYTHON_PID"] = str(os.getpid())
+        if "SWARM_JUNIT" in os.environ:
+            atexit.register(_share_report, os.path.dirname(os.environ["SWARM_JUNIT"]), os.getcwd(), time.time())
     _load_the_one_that_this_hides()
