@@ -23,7 +23,8 @@ class Recorder:
         self._began = time.monotonic()
         self._log = board.tail()
         self._flaky: list[str] = []
-        self._shortfalls: list[str] = []  # goals that came to nothing
+        self._shortfalls: list[str] = []  # work that is left, and is no task
+        self._remarks: list[str] = []
         with board.read() as state:
             self._tasks = {task.id for task in state.having(*OPEN)} if only is None else set(only)
 
@@ -41,7 +42,7 @@ class Recorder:
             tasks = status.details(self._board, sorted(self._tasks, key=lambda name: state.tasks[name].number))
             start = reasons.resume(state.run)
             commands = [task["next"] for task in tasks if task["next"]]
-            shortfalls, remarks = list(self._shortfalls), _unread_mail(state, tasks)
+            shortfalls, remarks = list(self._shortfalls), [*self._remarks, *_unread_mail(state, tasks)]
             if run.command != "merge" and any(goal.state == "planning" for goal in state.goals.values()):
                 shortfalls.append("The lead has not finished planning.")
                 commands.append(start)
@@ -71,7 +72,7 @@ class Recorder:
             self._flaky += [name for name in event["tests"] if name not in self._flaky]
         elif event["event"] == "planned" and not event["set"]["planned"]:
             words = one_line(event["set"]["answer"], 1000) or "nothing"
-            self._shortfalls.append(f"The lead made no tasks of the goal. It said: {words}")
+            self._remarks.append(f"The lead made no tasks of the goal. It said: {words}")
 
     def _failed_earlier(self, state: State) -> list[Task]:
         return [task for task in state.having("failed") if task.id not in self._tasks]

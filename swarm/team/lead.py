@@ -60,9 +60,16 @@ class Lead:
                 transcript.tell(prompts.UNANSWERED.format(ids=", ".join(waiting)))
             turn = conversation.step()
             if turn.ending:
-                return turn.ending.text
+                return self._cut_off(name, turn.ending.text)
             ended, calls, plans = turn.ended, calls + 1, plans.union(self._unanswered())
-        return transcript.last_words if ended else f"The lead stopped after {calls} calls, without finishing."
+        return transcript.last_words if ended else self._cut_off(name, f"it used its {calls} calls")
+
+    def _cut_off(self, name: str, why: str) -> str:
+        """To make no task is the lead's way of saying that none is needed, so it must not come about like this."""
+        words = f"The lead did not finish: {why}."
+        if self._is_planning(name) and not self._tasks_made(name):
+            raise Unfinished(words, "Reword the goal, or add the tasks with `swarm task add`.")
+        return words
 
     def _conversation(self, name: str) -> Conversation:
         seat, tip = self._seat, self._seat.look_at_target()

@@ -105,7 +105,7 @@ def test_work_left_on_its_branches_is_merged_later_with_no_model(world, swarm, a
     assert commands(output) == commands(swarm("status")) == ["swarm merge --all", resume]
     assert "two.txt" in swarm("diff", "2")
 
-    world.swarm("plan", "Nothing much", code=1)  # a plan in between does not change where the work goes
+    world.swarm("plan", "Nothing much")  # a plan in between does not change where the work goes
     calls = len(world.model.calls)
     world.env["ANTHROPIC_API_KEY"] = ""
     assert "already fails" in world.swarm("merge", "2", "--check", "false", code=2)

@@ -83,3 +83,11 @@ def test_a_lead_that_creates_one_task_a_call_finishes_a_long_plan(world):
     world.model.play("lead", *(create(f"part-{number}") for number in range(wanted)), say("Planned."))
     world.swarm("plan", "A big goal")
     assert len(world.status()["tasks"]) == wanted
+
+
+def test_a_goal_that_needs_no_task_is_done_but_not_one_that_the_lead_never_finished(world):
+    world.model.play("lead", say("It has that already."))
+    assert "The lead made no tasks of the goal. It said: It has that already." in world.start("Add a README")
+    world.model.play("lead", use("list_tasks"))
+    assert f"The lead did not finish: it used its {MAX_CALLS} calls" in world.start("Add more", code=1)
+    assert world.status()["unplanned"] == ["Add more"]
