@@ -2,7 +2,8 @@
 
 .venv/bin/python -m scripts.ecosystems [NAME...]
 
-It needs the package registries, and pip, uv, npm, pnpm and cargo on PATH. What it fetches is thrown away.
+It needs the package registries, and pip, uv, npm, pnpm, cargo and pre-commit on PATH, from outside swarm's own
+environment. What it fetches is thrown away.
 """
 
 import hashlib
