@@ -61,7 +61,8 @@ def test_the_caps_of_runs_that_overlap_never_pass_the_budget(world, fake):
     fake(
         "claude",
         f"""cap=$(echo "$*" | sed 's/.*--max-budget-usd //'); touch $SWARM_TASK
-        if [ $SWARM_TASK = TASK-001 ]; then until [ -f {world.root}/go ]; do sleep 0.05; done; fi
+        if [ $SWARM_TASK = TASK-001 ]; then touch {world.root}/held; cue=go; else cue=held; fi
+        until [ -f {world.root}/$cue ]; do sleep 0.05; done
         echo '{spends_all}'""",
     )
     for name in "abcd":
