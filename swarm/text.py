@@ -7,6 +7,7 @@ from swarm.errors import SwarmError
 
 # Control characters but newline and tab, direction overrides, and what cannot be encoded.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:identity|task_notification|swarm_\w+)\b)", re.IGNORECASE)
 MODEL_SECRETS = (
     "ANTHROPIC_API_KEY",
@@ -28,6 +29,10 @@ SHORTEST_SECRET = 12  # a placeholder such as "x" must not be blanked out of eve
 def printable(text: str) -> str:
     """Safe for a terminal or a commit message."""
     return UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def uncoloured(text: str) -> str:
+    return COLOUR.sub("", text)
 
 
 def one_line(text: str, width: int = 200) -> str:

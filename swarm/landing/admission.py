@@ -89,9 +89,8 @@ class Admission:
                 task
                 for task in state.having("pending", "in_progress")
                 if task.conflicts and not task.held
-                if all(
-                    state.tasks[name].state == "completed" for name in task.after
-                )  # else it might wait for its waiter
+                # One that still waits for another task might be waiting for its own waiter.
+                if all(state.tasks[name].state == "completed" for name in task.after)
             ]
         return {task.id: entry for task in mending if (entry := _entry(task, task.changed)).starving}
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from swarm.files import read_plain
+from swarm.text import uncoloured
 from swarm.workspace.shell import Ran
 
 PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
 MAX_REPORT_BYTES = 200 << 20
-COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 CUT_SHORT = re.compile(r"^!+ (Interrupted|stopping after|KeyboardInterrupt|_pytest\.outcomes\.Exit)", re.MULTILINE)
 PYTEST_FOUND_NONE = 5
 MAKE_SAW_NONE = re.compile(r"^make.* Error 5$", re.MULTILINE)
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 
 def of(ran: Ran, reports: Path | None = None) -> Outcome:
     """`reports` is the folder in which the command may have left JUnit XML."""
-    output = COLOUR.sub("", ran.account())  # or it would hide the lines that are looked for
+    output = uncoloured(ran.account())  # or it would hide the lines that are looked for
     try:
         roots = _read(reports) if reports else []
     except (OSError, ElementTree.ParseError) as error:

@@ -26,7 +26,7 @@ def add(board: Board, text: str) -> str:
             if goal.text == text and _is_under_way(state, goal):
                 return goal.id
         for goal in state.goals.values():
-            if goal.state == "planning" and not _count_tasks(state, goal):
+            if goal.state == "planning" and not count_tasks(state, goal.id):
                 change.put("goal_dropped", "goals", goal.id, state="done")
                 if state.totals.lead_awake == goal.id:
                     change.put("lead_slept", "totals", lead_awake=None)
@@ -79,7 +79,7 @@ def rest_lead(board: Board, name: str, words: str) -> None:
                 change.put("freed", "tasks", task.id, held=False, reason=None)
         goal = change.state.goals.get(name)
         if goal and goal.state == "planning":
-            planned = _count_tasks(change.state, goal)
+            planned = count_tasks(change.state, goal.id)
             after = "planned" if planned and change.state.run.has_lead else "done"  # else nobody takes a last look
             change.put("planned", "goals", name, state=after, planned=planned, answer=words)
         elif goal and goal.state == "reviewing":
@@ -105,8 +105,8 @@ def _unplanned(state: State) -> str | None:
     return next((goal.id for goal in state.goals.values() if goal.state == "planning"), None)
 
 
-def _count_tasks(state: State, goal: Goal) -> int:
-    return sum(task.goal == goal.id for task in state.tasks.values())
+def count_tasks(state: State, name: str) -> int:
+    return sum(task.goal == name for task in state.tasks.values())
 
 
 def _has(state: State, goal: Goal, *states: str) -> bool:

@@ -102,7 +102,7 @@ class Lead:
 
     def _tasks_made(self, name: str) -> int:
         with self._board.read() as state:
-            return sum(task.goal == name for task in state.tasks.values())
+            return goals.count_tasks(state, name)
 
     def _unanswered(self) -> list[str]:
         with self._board.read() as state:

@@ -11,9 +11,9 @@ from swarm.team.errand import Errand
 from swarm.team.seat import Seat
 from swarm.team.worker import Worker
 from swarm.text import first_line
+from swarm.tools.jobs import JOB_SECONDS
 from swarm.workspace.git import GitKilled
 
-JOB_SECONDS = 0.1  # the end of a background job is no news on the board
 Duty = Assignment | Errand  # a task, or mail that came while it held none
 
 

@@ -14,12 +14,11 @@ from swarm.tools import kits, roles
 from swarm.tools.base import Context, Effect, ToolError, tool
 from swarm.tools.dispatcher import Dispatcher, require_leave_to_write
 from swarm.tools.groups import Group
-from swarm.tools.jobs import Jobs
+from swarm.tools.jobs import JOB_SECONDS, Jobs
 from swarm.tools.roles import Role
 
 MAX_CALLS = 30
 AT_ONCE = 5
-JOB_SECONDS = 0.1  # between looks at a subagent's background jobs
 MAX_PROMPT, MAX_ANSWER, MOST_FAILURES_SHOWN = 50_000, 8000, 10
 GAVE_UP = "FAILED"
 SYSTEM = f"""\

@@ -17,6 +17,7 @@ from swarm.workspace.shell import Shell
 
 MOST_AT_ONCE = 8
 NOTICE_BYTES = 4000
+JOB_SECONDS = 0.1  # between looks at a job that is waited for, since its end is no news on the board
 LOST = "was lost when the task changed hands. Start it again if you still need it."
 
 

@@ -31,6 +31,7 @@ REDIRECTS = (
     *("GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE", "GIT_LITERAL_PATHSPECS", "GIT_ICASE_PATHSPECS"),
     *("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS"),
 )
+FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")  # for any number of paths, parted by NUL
 ALWAYS = (
     "core.hooksPath=/dev/null",  # a task can add a hook, and --no-verify does not stop them all
     "core.fsmonitor=false",

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from swarm.files import size_of_file
 from swarm.workspace import filters, litter
-from swarm.workspace.git import Git
+from swarm.workspace.git import FROM_STDIN, Git
 from swarm.workspace.repo import Repo
-
-FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
 class Staging(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from swarm.files import read_plain
 from swarm.text import listing, one_line
 from swarm.workspace import locks, processes
-from swarm.workspace.git import Git
+from swarm.workspace.git import FROM_STDIN, Git
 from swarm.workspace.repo import Repo
 
 UNFINISHED = {
@@ -115,15 +115,14 @@ class Target:
         changes = {path: kind for path, kind in self.repo.changes(old, new).items() if path not in committed}
         staged = set(self._git.names("diff-index", "--cached", "-z", "--name-only", "--no-renames", new))
         indexed = [path for path in changes if path not in staged]
-        from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
         if indexed:
-            self._git("reset", "-q", self.tip, *from_stdin, feed="\0".join(indexed))
+            self._git("reset", "-q", self.tip, *FROM_STDIN, feed="\0".join(indexed))
         for path, kind in changes.items():
             if kind == "A" and self._was_written(path, old, new):
                 self._remove(path)
         # Only now, for an added folder may have stood where a file belongs.
         if lost := [path for path, kind in changes.items() if kind != "A" and self._was_written(path, old, new)]:
-            self._git("restore", f"--source={self.tip}", "--worktree", *from_stdin, feed="\0".join(lost))
+            self._git("restore", f"--source={self.tip}", "--worktree", *FROM_STDIN, feed="\0".join(lost))
 
     def _remove(self, path: str) -> None:
         """With the folders that are then empty."""

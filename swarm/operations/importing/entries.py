@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from swarm.errors import SwarmError
 from swarm.state.drafts import Draft
-from swarm.text import one_line
+from swarm.text import one_line, uncoloured
 
 MAX_TASKS = 50_000
 # Each field's names, less case and punctuation. Where a file has several of them, the first here wins.
@@ -34,7 +34,7 @@ NO = ("false", "no", "n", "0", "0.0", "")
 DONE = (*YES, "done", "closed", "complete", "completed", "finished", "resolved", "cancelled", "canceled")
 NOTHING = ("-", "\u2013", "\u2014", "none", "n/a")
 PART = re.compile(r"(?:\{[^{}\n]*\}|[^,;|\n])++")  # the comma in *.{js,ts} parts nothing
-LINE_END, COLOUR = re.compile(r"\r\r?\n|\r"), re.compile(r"\x1b\[[0-9;]*m")
+LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 class Fault(SwarmError):
@@ -126,7 +126,7 @@ def plain(name: str) -> str:
 
 def tidy(text: str) -> str:
     """With LF line ends, and without the colours of a terminal."""
-    return LINE_END.sub("\n", COLOUR.sub("", text))
+    return LINE_END.sub("\n", uncoloured(text))
 
 
 @functools.lru_cache(maxsize=256)
